@@ -1,0 +1,1 @@
+"""The public corpora: fetching, splitting and keeping test text out of training."""

@@ -1,0 +1,1 @@
+"""Scorers, agreement and corpus statistics."""

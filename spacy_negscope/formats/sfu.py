@@ -1,0 +1,60 @@
+"""The SFU Review corpus: one review a file, with tokens, cues and linked scopes in XML."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import repeat
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from ..errors import NegscopeError
+from ..files import read_xml
+from ..records import CUE, HEDGE, KINDS, NEGATION, SCOPE, Mark, Range, Ranges, Record
+from ..records import join, layers_of, tidy
+from .tokens import detokenize
+
+# Windows punctuation stands in the corpus as C1 control characters.
+_WINDOWS = {code: bytes([code]).decode("cp1252", "replace") for code in range(0x80, 0xA0)}
+_TYPES = {NEGATION: NEGATION, "speculation": HEDGE}
+
+
+def read(path: Path) -> Iterator[Record]:
+    root = read_xml(path)
+    if root.tag != "DOCUMENT":
+        raise NegscopeError(f"{path}: the root is <{root.tag}>. An SFU review has <DOCUMENT>.")
+    unread: Counter[str] = Counter()
+    sentences = [
+        _sentence(element, f"{path}, sentence {number}", unread)
+        for number, element in enumerate(root.iter("SENTENCE"), 1)
+    ]
+    record = join(sentences, repeat(" ")) if sentences else Record("")
+    record.id = f"{path.resolve().parent.name}/{path.name}"
+    record.layers = layers_of(KINDS, CUE, SCOPE)
+    record.meta = {"unread": dict(+unread)}
+    yield record
+
+
+def _sentence(sentence: Element, where: str, unread: Counter[str]) -> Record:
+    words = [word for word in sentence.iter("W") if (word.text or "").strip()]
+    text, tokens = detokenize([(word.text or "").translate(_WINDOWS).strip() for word in words])
+    ranges = dict(zip(words, tokens, strict=True))
+
+    def covered(element: Element) -> Ranges:
+        return tidy(text, [ranges[word] for word in element.iter("W") if word in ranges])
+
+    scopes: dict[str | None, list[Range]] = defaultdict(list)
+    cue_ids = {cue.get("ID") for cue in sentence.iter("cue")}
+    for scope in sentence.iter("xcope"):
+        sources = [ref.get("SRC") for ref in scope.findall("ref")]
+        unread["scopes without a cue"] += not cue_ids.intersection(sources)
+        for source in sources:
+            scopes[source] += covered(scope)
+    marks = []
+    for cue in sentence.iter("cue"):
+        name = cue.get("type", "").lower()
+        if name not in _TYPES:
+            raise NegscopeError(f"{where}: unknown cue type {name!r}. Use negation or speculation.")
+        if covered(cue):
+            marks.append(Mark(_TYPES[name], covered(cue), tidy(text, scopes[cue.get("ID")])))
+        else:
+            unread["cues without words"] += 1
+    return Record(text, marks)

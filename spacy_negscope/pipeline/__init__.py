@@ -1,0 +1,1 @@
+"""The component and what it adds to a Doc."""

@@ -1,0 +1,1 @@
+"""Torch models, the loss, the training loop and export."""

@@ -1,0 +1,149 @@
+"""Rewrite sentences as people type them: other case, punctuation, layout and findings."""
+
+import random
+import re
+import string
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from ..records import CUE, NEGATION, REACH, SCOPE, Range, Ranges, Record, join, overlap, tidy
+
+Edit = tuple[int, int, str]
+_BULLETS = ("- ", "• ", "* ", "2. ", "3.", "4) ", "-")
+# One or two words between the separators of a denied or suspected list.
+_ITEM = re.compile(r"(?:(?<=, )|(?<= or ))(?!(?:or|and|no|nor) )[a-z]{4,}(?: [a-z]{3,})?(?=[,.]| or )")
+
+
+def edit(record: Record, edits: Iterable[Edit]) -> Record:
+    """Replace stretches of text that do not overlap, and move the marks with them."""
+    text, marks = record.text, record.marks
+    for start, end, new in sorted(edits, reverse=True):
+        text = text[:start] + new + text[end:]
+        marks = [mark.map(partial(_move, start, end, len(new))) for mark in marks]
+    marks = [mark.map(lambda ranges: tidy(text, ranges)) for mark in marks]
+    if not text.strip() or not all(mark.cue for mark in marks):
+        return record
+    return replace(record, text=text, marks=marks, mentions=[])
+
+
+def _move(start: int, end: int, length: int, ranges: Ranges) -> Iterator[Range]:
+    growth = length - (end - start)
+    for a, b in ranges:
+        left = a + growth if a >= end else min(a, start)
+        yield left, b if b <= start else max(b + growth, start + length)
+
+
+def _matches(record: Record, pattern: str, new: str, chance: float = 1.0) -> list[Edit]:
+    found = re.finditer(pattern, record.text)
+    return [(*match.span(), match.expand(new)) for match in found if random.random() < chance]
+
+
+class Augmenter:
+    def __init__(self, sentences: Sequence[Record]):
+        self.findings = sorted(
+            {
+                item.group()
+                for sentence in sentences
+                for item in _ITEM.finditer(sentence.text)
+                if any(overlap([item.span()], mark.reach) for mark in sentence.marks)
+            }
+        )
+        self.known = set(self.findings)
+
+    def __call__(self, sentences: Sequence[Record], rate: float) -> list[Record]:
+        """Change about `rate` of the sentences, and set some of them side by side."""
+        waiting = random.sample(sentences, len(sentences))
+        results = []
+        while waiting:
+            record = waiting.pop()
+            if random.random() < rate:
+                record = self._wording(record)
+                if random.random() < 0.5:
+                    record = _with_neighbours(record, waiting)
+                record = _relabel(_typing(record))
+            results.append(record)
+        return results
+
+    def _wording(self, record: Record) -> Record:
+        swaps = [
+            (*word.span(), random.choice(self.findings))
+            for word in re.finditer(r"\b[a-z]{4,}\b", record.text)
+            if word.group() in self.known
+            and random.random() < 0.4
+            and not any(overlap([word.span()], mark.cue) for mark in record.marks)
+        ]
+        record = edit(record, swaps)
+        if random.random() < 0.15:  # lists without commas
+            reaches = [chars for mark in record.marks for chars in mark.reach]
+            commas = _matches(record, ", ", random.choice([" ", " ", "/", ","]))
+            record = edit(record, [comma for comma in commas if overlap([comma[:2]], reaches)])
+        return record
+
+
+def _with_neighbours(record: Record, waiting: list[Record]) -> Record:
+    """Sentences on one line or on several, where only the layout may end a scope."""
+    group = [record]
+    for _ in range(random.choice([1, 1, 2])):
+        if waiting and _alike(record, waiting[-1]) and len(waiting[-1].text) < 160:
+            group.append(waiting.pop())
+    gap = random.choice(["\n", "\n", "\n", "\r\n", " ", " ", "", "; "])
+    if gap in (" ", ""):
+        if not all(part.text.endswith((".", "?", "!")) for part in group):
+            gap = "\n"
+    else:
+        group = [edit(part, _matches(part, r"\.$", "")) for part in group]
+        if "\n" in gap and random.random() < 0.3:
+            bullet = random.choice(_BULLETS)
+            group = [edit(part, _matches(part, r"^(?=\w)", bullet)) for part in group]
+    return replace(join(group, [gap] * len(group)), sentences=[])
+
+
+def _alike(a: Record, b: Record) -> bool:
+    return (a.layers, a.partial, a.conventions) == (b.layers, b.partial, b.conventions)
+
+
+def _typing(record: Record) -> Record:
+    roll = random.random()
+    if roll < 0.15:  # hard-wrapped lines
+        width = random.randint(20, 70)
+        record = edit(record, [(a, b, "\n") for a, b in _wrap_points(record.text, width)])
+    elif roll < 0.25:
+        record = edit(record, _matches(record, r"(?<=[,:;]) ", "", 0.6))
+    elif roll < 0.40:
+        record = edit(record, _matches(record, r"\.$", ""))
+    elif roll < 0.45:
+        record = edit(record, _matches(record, r"^(?=\w)", random.choice(_BULLETS)))
+    if random.random() < 0.4:
+        record = edit(record, _matches(record, r"(?<=n)'(?=t\b)", random.choice(["’", ""])))
+    recased = random.choice([str, str, str, str.lower, str.upper])(record.text)
+    return replace(record, text=recased) if len(recased) == len(record.text) else record
+
+
+def _wrap_points(text: str, width: int) -> Iterable[tuple[int, int]]:
+    return [match.span(1) for match in re.finditer(rf".{{{width},}}?( )", text)]
+
+
+def _relabel(record: Record) -> Record:
+    """Teach the scope heads cues that the cue head will not find for them."""
+    if REACH[NEGATION] not in record.layers or not record.marks:
+        return record
+    roll = random.random()
+    if roll < 0.10:  # a user's own abbreviation, as in `extra_cues`
+        start, end = random.choice(record.marks).cue[0]
+        made_up = "".join(random.choices(string.ascii_lowercase, k=random.randint(2, 5)))
+        made_up = random.choice([str, str.upper])(made_up)
+        if record.text[start - 1 : start].isalpha() or record.text[end : end + 1].isalpha():
+            return record
+        record = edit(record, [(start, end, made_up)])
+        return replace(record, partial=record.partial | set(CUE.values()))
+    if roll < 0.22 and record.conventions.get(NEGATION) != "sherlock":
+        # The reach is the same under either convention, though cues and scopes are not.
+        return replace(
+            record,
+            marks=[replace(m, scope=()) if m.kind == NEGATION else m for m in record.marks],
+            layers=record.layers - {SCOPE[NEGATION]},
+            partial=record.partial | {CUE[NEGATION]},
+            conventions={**record.conventions, NEGATION: "sherlock"},
+        )
+    return record

@@ -1,0 +1,126 @@
+"""A Hugging Face encoder that turns word pieces into token vectors."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy
+import torch
+from torch import Tensor, nn
+from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
+
+from ..errors import NegscopeError
+from ..runtime.pieces import Pieces, Splitter
+
+# For these model types several windows can share a row, which saves the padding.
+_FIRST_POSITION = {"bert": 0, "roberta": 2, "xlm-roberta": 2}
+_ROW_LENGTH = 96
+_ROWS_AT_ONCE = 32
+
+
+@cache
+def has_bf16(device_type: str) -> bool:
+    if device_type == "cuda":
+        return torch.cuda.is_bf16_supported()
+    return device_type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+class Encoder(nn.Module):
+    def __init__(self, spec: dict[str, Any], transformer: PreTrainedModel | None = None):
+        super().__init__()
+        self.spec = spec
+        self.splitter = Splitter(spec["tokenizer"], line_marks=spec["line_marks"])
+        if transformer is None:
+            config = AutoConfig.for_model(**spec["config"])
+            transformer = AutoModel.from_config(config, dtype=torch.float32)
+        self.transformer: Any = transformer
+        if hasattr(transformer, "pooler"):
+            self.transformer.pooler = None
+        self.transformer.get_input_embeddings().requires_grad_(spec["train_embeddings"])
+
+    @classmethod
+    def pretrained(cls, name: str, *, markers: bool = False, **settings: Any) -> "Encoder":
+        try:
+            tokenizer = AutoTokenizer.from_pretrained(name)
+            transformer = AutoModel.from_pretrained(name, dtype=torch.float32, use_safetensors=True)
+        except OSError as error:
+            raise NegscopeError(
+                f"Cannot load the encoder {name!r}. Name a Hugging Face model or folder "
+                f"with safetensors weights. ({error})"
+            ) from error
+        for module in transformer.modules():
+            if hasattr(module, "query") and isinstance(module.dropout, nn.Dropout):
+                module.dropout.p = 0.0  # on a CPU, attention dropout rules out the fused kernel
+        transformer.config.attention_probs_dropout_prob = 0.0
+        if markers:  # two fresh rows for [cue] and [/cue], which no text can produce
+            size = transformer.config.vocab_size
+            table = transformer.resize_token_embeddings(size + 2, mean_resizing=False).weight.data
+            table[size:].normal_(std=float(table[:size].std()))
+        return cls.wrap(transformer, tokenizer, **settings)
+
+    @classmethod
+    def wrap(cls, transformer: PreTrainedModel, tokenizer: Any, **settings: Any) -> "Encoder":
+        config = transformer.config.to_dict()
+        for key in ("_name_or_path", "id2label", "label2id"):
+            config.pop(key, None)
+        spec = {"config": config, "tokenizer": tokenizer.backend_tokenizer.to_str(), **settings}
+        return cls(spec, transformer)
+
+    @property
+    def width(self) -> int:
+        return self.transformer.config.hidden_size
+
+    @property
+    def markers(self) -> tuple[int, int]:
+        size = self.transformer.config.vocab_size
+        return size - 2, size - 1
+
+    def forward(self, windows: Sequence[Pieces]) -> list[Tensor]:
+        """One (tokens, width) tensor for each window."""
+        device = self.transformer.device
+        rows = self._pack([len(window.ids) for window in windows])
+        vectors = {}
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            batch = rows[start : start + _ROWS_AT_ONCE]
+            order = [i for row in batch for i in row]
+            states = self._run([[windows[i].ids for i in row] for row in batch])
+            parts = states.split([len(windows[i].ids) for i in order])
+            for i, part in zip(order, parts, strict=True):
+                pooling = torch.from_numpy(windows[i].pooling(self.spec["pooling"]))
+                vectors[i] = (pooling.to(device) @ part).float()
+        return [vectors[i] for i in range(len(windows))]
+
+    def _pack(self, lengths: list[int]) -> list[list[int]]:
+        order = sorted(range(len(lengths)), key=lambda i: -lengths[i])
+        if not order or self.transformer.config.model_type not in _FIRST_POSITION:
+            return [[i] for i in order]
+        used = numpy.zeros(max(1, sum(lengths) // max(_ROW_LENGTH, max(lengths))), int)
+        rows: list[list[int]] = [[] for _ in used]
+        for i in order:
+            emptiest = used.argmin()
+            rows[emptiest].append(i)
+            used[emptiest] += lengths[i]
+        return rows
+
+    def _run(self, rows: list[list[numpy.ndarray]]) -> Tensor:
+        """The vectors of all pieces, row after row."""
+        device, config = self.transformer.device, self.transformer.config
+        ids, positions, owners = numpy.zeros(
+            (3, len(rows), max(sum(map(len, row)) for row in rows)), "int64"
+        )
+        for number, row in enumerate(rows):
+            lengths = [len(window) for window in row]
+            filled = number, slice(sum(lengths))
+            ids[filled] = numpy.concatenate(row)
+            positions[filled] = numpy.concatenate([numpy.arange(n) for n in lengths])
+            owners[filled] = numpy.repeat(numpy.arange(len(row)) + 1, lengths)
+        owner = torch.from_numpy(owners).to(device)
+        inputs = {"input_ids": torch.from_numpy(ids).to(device), "attention_mask": owner}
+        if config.model_type in _FIRST_POSITION:
+            positions += _FIRST_POSITION[config.model_type]
+            inputs["position_ids"] = torch.from_numpy(positions).to(device)
+            inputs["token_type_ids"] = torch.zeros_like(owner)
+            inputs["attention_mask"] = owner[:, None, :, None] == owner[:, None, None, :]
+        fast = self.training and has_bf16(device.type)
+        with torch.autocast(device.type, dtype=torch.bfloat16, enabled=fast):
+            return self.transformer(**inputs).last_hidden_state[owner > 0].float()
