@@ -21,7 +21,9 @@ class Index:
                 for token in grid.touched(getattr(mark, name)):
                     getattr(self, name)[token].append(mark)
 
-    def assertion(self, tokens: Iterable[int], is_word: Callable[[int], bool]) -> tuple[str, list[Mark]]:
+    def assertion(
+        self, tokens: Iterable[int], is_word: Callable[[int], bool]
+    ) -> tuple[str, list[Mark]]:
         """The assertion, and the marks that cause it. docs/assertions.md explains the vote."""
         tokens = list(tokens)
         if not any(token in self.reach for token in tokens):
@@ -29,7 +31,11 @@ class Index:
         voters = [token for token in tokens if token not in self.cue or token in self.reach]
         voters = [token for token in voters if is_word(token)] or voters
         holds_cue = any(token in self.cue for token in tokens)
-        for assertion, kinds in ((HEDGED, {HEDGE}), (NEGATED, {NEGATION}), (HEDGED, {HEDGE, NEGATION})):
+        for assertion, kinds in (
+            (HEDGED, {HEDGE}),
+            (NEGATED, {NEGATION}),
+            (HEDGED, {HEDGE, NEGATION}),
+        ):
             reached = [
                 token for token in voters if any(m.kind in kinds for m in self.reach.get(token, ()))
             ]

@@ -73,16 +73,27 @@ class Record:
     def words(self, ranges: Ranges) -> str:
         return " … ".join(self.text[start:end] for start, end in ranges)
 
+    def whole_sentences(self) -> list[Range]:
+        """The sentences, merged wherever a mark spans several."""
+        ranges: list[Range] = []
+        sentences = self.sentences or [(0, len(self.text))]
+        for start, end in sorted([*sentences, *(mark.extent for mark in self.marks)]):
+            if ranges and start < ranges[-1][1]:
+                ranges[-1] = ranges[-1][0], max(end, ranges[-1][1])
+            else:
+                ranges.append((start, end))
+        return ranges
+
     def split(self, ranges: Sequence[Range] = ()) -> Iterator["Record"]:
-        """One record per range (by default per sentence), with the marks that start in it."""
+        """One record per sentence, or per range if no mark crosses any."""
         marks = sorted(self.marks, key=lambda mark: mark.cue)
         starts = [mark.cue[0][0] for mark in marks]
-        for start, end in ranges or self.sentences or [(0, len(self.text))]:
+        for start, end in ranges or self.whole_sentences():
             inside = marks[bisect_left(starts, start) : bisect_left(starts, end)]
             yield replace(
                 self,
                 text=self.text[start:end],
-                marks=[_clip(mark, start, end).shift(-start) for mark in inside],
+                marks=[mark.shift(-start) for mark in inside],
                 sentences=[],
                 mentions=[
                     (a - start, b - start, label)
@@ -91,10 +102,6 @@ class Record:
                 ],
                 meta={},
             )
-
-
-def _clip(mark: Mark, start: int, end: int) -> Mark:
-    return mark.map(lambda ranges: intersect(ranges, [(start, end)]))
 
 
 def layers_of(kinds: Iterable[str], *tables: dict[str, str]) -> frozenset[str]:

@@ -7,8 +7,19 @@ from dataclasses import dataclass
 
 from ..assertion import HEDGED, NEGATED, Index
 from ..formats.tokens import tokens_of
-from ..records import CUE, HEDGE, NEGATION, REACH, SCOPE, Grid, Mark, Ranges, Record
-from ..records import intersect, subtract
+from ..records import (
+    CUE,
+    HEDGE,
+    NEGATION,
+    REACH,
+    SCOPE,
+    Grid,
+    Mark,
+    Ranges,
+    Record,
+    intersect,
+    subtract,
+)
 
 # Counts by (measure, outcome). The outcome is "tp", "fp" or "fn".
 Tally = Counter[tuple[str, str]]
@@ -36,7 +47,9 @@ class Words:
         return set(intersect(tokens, ranges))
 
 
-def pair_up(gold: Sequence[Mark], found: Sequence[Mark]) -> Iterator[tuple[Mark | None, Mark | None]]:
+def pair_up(
+    gold: Sequence[Mark], found: Sequence[Mark]
+) -> Iterator[tuple[Mark | None, Mark | None]]:
     """Match cues that share a character, one to one, identical cues first."""
     by_char = defaultdict(list)
     for number, mark in enumerate(found):
@@ -65,7 +78,9 @@ def _sets(tally: Tally, name: str, gold: set, found: set) -> None:
     tally[name, "fn"] += len(gold - found)
 
 
-def _match(tally: Tally, name: str, gold: Hashable, found: Hashable, *, lenient: bool = False) -> None:
+def _match(
+    tally: Tally, name: str, gold: Hashable, found: Hashable, *, lenient: bool = False
+) -> None:
     """None is no answer. A lenient measure counts a wrong answer as a miss alone, as *SEM does."""
     if gold is not None:
         tally[name, "tp" if gold == found else "fn"] += 1
@@ -73,7 +88,9 @@ def _match(tally: Tally, name: str, gold: Hashable, found: Hashable, *, lenient:
         tally[name, "fp"] += 1
 
 
-def _classes(tally: Tally, name: str, gold: dict[int, str], found: dict[int, str], total: int) -> None:
+def _classes(
+    tally: Tally, name: str, gold: dict[int, str], found: dict[int, str], total: int
+) -> None:
     """Token classes, for a macro average. All other tokens of the `total` are OUTSIDE."""
     marked = gold.keys() | found.keys()
     tally[f"{name}/{OUTSIDE}", "tp"] += total - len(marked)
@@ -84,7 +101,9 @@ def _classes(tally: Tally, name: str, gold: dict[int, str], found: dict[int, str
             tally[f"{name}/{answer}", "fp"] += 1
 
 
-def _cue_measures(tally: Tally, kind: str, gold: Mark | None, found: Mark | None, words: Words) -> None:
+def _cue_measures(
+    tally: Tally, kind: str, gold: Mark | None, found: Mark | None, words: Words
+) -> None:
     _match(tally, CUE[kind], gold and True, found and True)
     cues = [mark and frozenset(words.spelled(mark.cue)) for mark in (gold, found)]
     if kind == NEGATION:
@@ -133,7 +152,9 @@ _KIM_CLASSES: dict[str, Callable[[Mark, set[int]], str]] = {
 }
 
 
-def _kim_measures(tally: Tally, gold: list[Mark], found: list[Mark], words: Words, length: int) -> None:
+def _kim_measures(
+    tally: Tally, gold: list[Mark], found: list[Mark], words: Words, length: int
+) -> None:
     untyped = {token for mark in gold if mark.type == HEDGE for token in words(mark.cue)}
     for name, classify in _KIM_CLASSES.items():
         skipped = set() if name == "kim_cue_form" else untyped

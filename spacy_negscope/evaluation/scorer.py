@@ -10,7 +10,7 @@ from spacy.training import Example
 
 from ..alignment import align
 from ..annotation import read_record
-from ..records import CUE, HEDGE, KINDS, NEGATION, SCOPE
+from ..records import CUE, HEDGE, KINDS, NEGATION, SCOPE, Record
 from .measures import OUTSIDE, Tally, count
 
 Scores = dict[str, dict[str, Any]]
@@ -60,11 +60,19 @@ def with_intervals(tallies: Sequence[Tally], samples: int, seed: int = 0) -> Sco
     draws = defaultdict(list)
     for _ in range(samples):
         weights = numpy.bincount(rng.integers(len(table), size=len(table)), minlength=len(table))
-        for name, score in summarize(dict(zip(keys, (weights @ table).tolist(), strict=True))).items():
+        for name, score in summarize(
+            dict(zip(keys, (weights @ table).tolist(), strict=True))
+        ).items():
             draws[name].append(score["f"])
     for name, score in scores.items():
         score["interval"] = numpy.percentile(draws[name] or [score["f"]], [2.5, 97.5]).tolist()
     return scores
+
+
+def score_pairs(pairs: Iterable[Sequence[Record]], bootstrap: int = 0) -> Scores:
+    """The scores of (gold, predicted) records, for the kinds that both annotate."""
+    tallies = [tally for gold, found in pairs for tally in count(gold, found, found.kinds)]
+    return with_intervals(tallies, bootstrap)
 
 
 def score_examples(

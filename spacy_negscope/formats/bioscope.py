@@ -10,8 +10,20 @@ from xml.sax.saxutils import escape, quoteattr
 
 from ..errors import NegscopeError
 from ..files import atomic, read_xml
-from ..records import CUE, HEDGE, KINDS, NEGATION, SCOPE, Mark, Range, Record
-from ..records import join, layers_of, subtract, tidy
+from ..records import (
+    CUE,
+    HEDGE,
+    KINDS,
+    NEGATION,
+    SCOPE,
+    Mark,
+    Range,
+    Record,
+    join,
+    layers_of,
+    subtract,
+    tidy,
+)
 
 VERSION = "1"
 _SZEGED_TYPES = {
@@ -131,15 +143,8 @@ def _escape(text: str) -> str:
 
 
 def _sentence_ranges(record: Record) -> list[Range]:
-    """The sentences, merged wherever a mark spans several, and stretched to both ends."""
-    ranges: list[Range] = []
-    for start, end in sorted([*record.sentences, *(mark.extent for mark in record.marks)]):
-        if ranges and start < ranges[-1][1]:
-            ranges[-1] = ranges[-1][0], max(end, ranges[-1][1])
-        else:
-            ranges.append((start, end))
-    if not record.sentences:
-        return [(0, len(record.text))]
+    """Whole sentences, stretched to both ends of the text."""
+    ranges = record.whole_sentences()
     ranges[0] = 0, ranges[0][1]
     ranges[-1] = ranges[-1][0], len(record.text)
     return ranges

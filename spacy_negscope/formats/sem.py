@@ -7,8 +7,20 @@ from pathlib import Path
 
 from ..errors import NegscopeError
 from ..files import read_lines, write_text
-from ..records import CUE, NEGATION, SCOPE, Grid, Mark, Range, Ranges, Record
-from ..records import intersect, join, layers_of, tidy
+from ..records import (
+    CUE,
+    NEGATION,
+    SCOPE,
+    Grid,
+    Mark,
+    Range,
+    Ranges,
+    Record,
+    intersect,
+    join,
+    layers_of,
+    tidy,
+)
 from .tokens import detokenize, tokens_of
 
 Row = tuple[int, list[str]]
@@ -98,7 +110,7 @@ def write(records: Iterable[Record], path: Path) -> Counter[str]:
         chapter = "_".join(record.id.split()) or f"doc{number}"
         marks = record.of_kind(NEGATION)
         lost["hedges"] += len(record.marks) - len(marks)
-        sentences = record.sentences or [(0, len(record.text))]
+        sentences = record.whole_sentences()
         spelled = []
         for index, (chars, part) in enumerate(zip(sentences, record.split(), strict=True)):
             inside = [mark.shift(chars[0]) for mark in part.of_kind(NEGATION)]

@@ -8,8 +8,20 @@ from xml.etree.ElementTree import Element
 
 from ..errors import NegscopeError
 from ..files import read_xml
-from ..records import CUE, HEDGE, KINDS, NEGATION, SCOPE, Mark, Range, Ranges, Record
-from ..records import join, layers_of, tidy
+from ..records import (
+    CUE,
+    HEDGE,
+    KINDS,
+    NEGATION,
+    SCOPE,
+    Mark,
+    Range,
+    Ranges,
+    Record,
+    join,
+    layers_of,
+    tidy,
+)
 from .tokens import detokenize
 
 # Windows punctuation stands in the corpus as C1 control characters.

@@ -15,13 +15,13 @@ from spacy.training.batchers import minibatch_by_words
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate
 
+from ..alignment import align
 from ..annotation import read_marks, read_record, write_marks
 from ..errors import NegscopeError, check_choice, require
 from ..records import CUE, HEDGE, KINDS, NEGATION, SCOPE, Mark, overlap
 from ..runtime import decode
 from ..runtime.interface import TASKS, Job, Query, Reading
 from ..runtime.windows import Window, make_windows
-from ..alignment import align
 from ..training.loss import Loss
 from ..training.targets import Target, make_target
 from .compat import Compat
@@ -134,7 +134,9 @@ class NegationScope(TrainablePipe):
                 query
                 for task in wanted
                 for query in decode.find_cues(window, scores, task, labels)
-                if not (overlap(query.mark.cue, taken) or ignored[window.doc].touched(query.mark.cue))
+                if not (
+                    overlap(query.mark.cue, taken) or ignored[window.doc].touched(query.mark.cue)
+                )
             ]
 
         if windows:

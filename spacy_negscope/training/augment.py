@@ -12,7 +12,9 @@ from ..records import CUE, NEGATION, REACH, SCOPE, Range, Ranges, Record, join, 
 Edit = tuple[int, int, str]
 _BULLETS = ("- ", "• ", "* ", "2. ", "3.", "4) ", "-")
 # One or two words between the separators of a denied or suspected list.
-_ITEM = re.compile(r"(?:(?<=, )|(?<= or ))(?!(?:or|and|no|nor) )[a-z]{4,}(?: [a-z]{3,})?(?=[,.]| or )")
+_ITEM = re.compile(
+    r"(?:(?<=, )|(?<= or ))(?!(?:or|and|no|nor) )[a-z]{4,}(?: [a-z]{3,})?(?=[,.]| or )"
+)
 
 
 def edit(record: Record, edits: Iterable[Edit]) -> Record:

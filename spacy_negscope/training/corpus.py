@@ -45,7 +45,9 @@ class Source:
         if self.cueless is not None:
             cued = [sentence for sentence in chosen if sentence.marks]
             cueless = [sentence for sentence in chosen if not sentence.marks]
-            chosen = cued + random.sample(cueless, min(len(cueless), round(self.cueless * len(cued))))
+            chosen = cued + random.sample(
+                cueless, min(len(cueless), round(self.cueless * len(cued)))
+            )
         whole, part = divmod(self.share, 1)
         chosen = chosen * int(whole) + random.sample(chosen, round(part * len(chosen)))
         return self.augmenter(chosen, self.augment) if self.augment else chosen

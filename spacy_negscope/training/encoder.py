@@ -11,10 +11,11 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
 
 from ..errors import NegscopeError
 from ..runtime.pieces import Pieces, Splitter
+from .cpu import speed_up
 
 # For these model types several windows can share a row, which saves the padding.
 _FIRST_POSITION = {"bert": 0, "roberta": 2, "xlm-roberta": 2}
-_ROW_LENGTH = 96
+_ROW_LENGTH = 64
 _ROWS_AT_ONCE = 32
 
 
@@ -37,6 +38,8 @@ class Encoder(nn.Module):
         if hasattr(transformer, "pooler"):
             self.transformer.pooler = None
         self.transformer.get_input_embeddings().requires_grad_(spec["train_embeddings"])
+        if transformer.config.model_type in _FIRST_POSITION:
+            speed_up(transformer)
 
     @classmethod
     def pretrained(cls, name: str, *, markers: bool = False, **settings: Any) -> "Encoder":
@@ -48,10 +51,6 @@ class Encoder(nn.Module):
                 f"Cannot load the encoder {name!r}. Name a Hugging Face model or folder "
                 f"with safetensors weights. ({error})"
             ) from error
-        for module in transformer.modules():
-            if hasattr(module, "query") and isinstance(module.dropout, nn.Dropout):
-                module.dropout.p = 0.0  # on a CPU, attention dropout rules out the fused kernel
-        transformer.config.attention_probs_dropout_prob = 0.0
         if markers:  # two fresh rows for [cue] and [/cue], which no text can produce
             size = transformer.config.vocab_size
             table = transformer.resize_token_embeddings(size + 2, mean_resizing=False).weight.data
@@ -121,6 +120,6 @@ class Encoder(nn.Module):
             inputs["position_ids"] = torch.from_numpy(positions).to(device)
             inputs["token_type_ids"] = torch.zeros_like(owner)
             inputs["attention_mask"] = owner[:, None, :, None] == owner[:, None, None, :]
-        fast = self.training and has_bf16(device.type)
+        fast = (self.training or torch.is_autocast_enabled(device.type)) and has_bf16(device.type)
         with torch.autocast(device.type, dtype=torch.bfloat16, enabled=fast):
             return self.transformer(**inputs).last_hidden_state[owner > 0].float()

@@ -1,0 +1,96 @@
+"""Train the marker model on one corpus and score it: the step that all reproductions share."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import srsly
+from spacy.util import load_config
+
+from spacy_negscope import formats, prediction
+from spacy_negscope.evaluation.scorer import Scores, score_pairs
+from spacy_negscope.records import HEDGE, NEGATION, Record
+from spacy_negscope.training.corpus import only_kinds
+from spacy_negscope.training.loop import train
+
+from . import convert
+from .sources import ROOT
+
+COMPONENT = "components.negation_scope."
+CONFIGS = {"short": "marker.cfg", "paper": "marker_paper.cfg"}
+
+
+@dataclass(frozen=True)
+class Task:
+    corpus: str
+    kind: str
+    epochs: int  # of the short recipe
+    convention: str = "bioscope"
+    finds_cues: bool = False
+
+
+TASKS = {
+    "sherlock": Task("sherlock", NEGATION, 8, "sherlock"),
+    "bioscope": Task("bioscope", NEGATION, 5),
+    "bioscope_hedge": Task("bioscope_full", HEDGE, 6, finds_cues=True),
+    "sfu": Task("sfu", NEGATION, 3),
+}
+
+
+def fit(task: Task, output: Path, overrides: Mapping[str, Any], recipe: str = "short") -> Path:
+    folder = convert.OUTPUT / task.corpus
+    if not (folder / "test.spacy").exists():
+        convert.write_set(task.corpus)
+    settings: dict[str, Any] = {
+        "paths.train": (folder / "train.spacy").as_posix(),
+        "paths.dev": (folder / "dev.spacy").as_posix(),
+        "vars.kind": task.kind,
+        "vars.convention": task.convention,
+    }
+    if task.finds_cues:
+        settings |= {
+            COMPONENT + "cues": "predict",
+            "vars.cueless": 1,
+            "corpora.dev.given_cues": False,
+        }
+    if recipe == "short":
+        settings["training.max_epochs"] = task.epochs
+    return train(load_config(ROOT / "configs" / CONFIGS[recipe], {**settings, **overrides}), output)
+
+
+def test_records(task: Task) -> list[Record]:
+    records = formats.read(convert.OUTPUT / task.corpus / "test.spacy")
+    return [only_kinds(record, [task.kind]) for record in records]
+
+
+def score(task: Task, model: Path, bootstrap: int = 0) -> tuple[Scores, list[Record]]:
+    """Scopes from the given cues. If the task finds cues, their measures come from the raw text."""
+    gold = test_records(task)
+    pairs = prediction.against_gold(model, gold, given_cues=True)
+    scores = score_pairs(pairs, bootstrap)
+    if task.finds_cues:
+        raw = score_pairs(prediction.against_gold(model, gold), bootstrap)
+        scores |= {name: value for name, value in raw.items() if "cue" in name or "type" in name}
+    return scores, [only_kinds(found, [task.kind]) for _, found in pairs]
+
+
+def once(task: Task, output: Path, overrides: Mapping[str, Any], others: Sequence[str] = ()) -> Any:
+    """Train and score, unless that is done. Only the scores are kept."""
+    result = output / "scores.json"
+    if not result.exists():
+        model = fit(task, output, overrides)
+        scores = score(task, model)[0]
+        for corpus in others:
+            gold = test_records(Task(corpus, task.kind, 0))
+            gold = [replace(record, conventions=conventions_of(task)) for record in gold]
+            scores[corpus] = score_pairs(prediction.against_gold(model, gold))
+        shutil.rmtree(output)
+        output.mkdir()
+        srsly.write_json(result, scores)
+    return srsly.read_json(result)
+
+
+def conventions_of(task: Task) -> dict[str, str]:
+    return {HEDGE: "szeged" if task.corpus == "wiki" else "bioscope"}

@@ -1,0 +1,50 @@
+"""Time and memory on hard texts at two sizes, and over a long stream of documents."""
+
+import random
+import resource
+import time
+
+import spacy
+
+from spacy_negscope.cli import run
+
+PROSE = "The scan shows no fracture. She walked home with her sister. The pain may be a sprain. "
+TEXTS = {
+    "a long document": PROSE,
+    "no sentence end": "the scan shows no fracture and she walked home with her sister and ",
+    "a cue at every other word": "no pain ",
+    "floods of whitespace": "no fever" + " " * 500 + "\n" * 492,
+}
+
+
+def _megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
+
+
+def main(characters: int = 400_000, documents: int = 100_000) -> None:
+    nlp = spacy.blank("en")
+    component = nlp.add_pipe("negation_scope")
+    rng = random.Random(0)
+    findings = ["cough", "fever", "rash", "nausea", "chest pain", "swelling"]
+    forms = ["No {} for {} days.", *["She has had {} for {} days."] * 3]
+    stream = (
+        rng.choice(forms).format(rng.choice(findings), rng.randrange(99)) for _ in range(documents)
+    )
+    for number, doc in enumerate(nlp.pipe(stream), 1):
+        doc[1:2]._.assertion  # noqa: B018
+        if number in (documents // 10, documents):
+            print(f"after {number:,} documents: peak {_megabytes():.0f} MB", flush=True)
+    for name, unit in TEXTS.items():
+        cells = []
+        for size in (characters // 10, characters):
+            doc = nlp.make_doc(unit * (size // len(unit)))
+            start = time.perf_counter()
+            component(doc)
+            answers = [doc[i : i + 1]._.assertion for i in range(len(doc))]
+            seconds = time.perf_counter() - start
+            cells.append(f"{size:,} characters, {len(answers):,} spans: {seconds:.2f} s")
+        print(f"{name}: {'; '.join(cells)}; peak {_megabytes():.0f} MB", flush=True)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,91 @@
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+from tqdm import tqdm
+from typer import Argument, Option
+
+from .. import formats, prediction
+from ..errors import NegscopeError
+from ..files import decoding
+from ..records import Mark, Record
+from .common import Column, From, IdColumn, Model, To, save, tell
+
+_PATH_LIKE = re.compile(r"\S*(/\S*/\S*|\.(txt|csv|tsv|jsonl?|xml|spacy|ann|md|sem))|\S+/", re.I)
+
+
+def annotate(
+    inputs: Annotated[
+        list[str] | None,
+        Argument(help="Files, folders, or a text in quotes. [default: standard input]"),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output", "-o", help="A .jsonl, .csv, .spacy, .xml or .html file. [default: print]"
+        ),
+    ] = None,
+    model: Model = None,
+    column: Column = None,
+    id_column: IdColumn = None,
+    processes: Annotated[int, Option("--processes", "-n", min=1, help="Worker processes.")] = 1,
+    negation_convention: Annotated[str, Option(help="bioscope or sherlock.")] = "bioscope",
+    hedge_convention: Annotated[str, Option(help="bioscope or szeged.")] = "bioscope",
+    least_certain: Annotated[
+        bool, Option("--least-certain", help="Write single sentences, the least certain first.")
+    ] = False,
+    source: From = None,
+    to: To = None,
+) -> None:
+    """Find the cues and scopes in texts."""
+    unread: Counter[str] = Counter()
+    names = inputs or ["-"]
+    for name in names:
+        if _PATH_LIKE.fullmatch(name) and not _exists(name):
+            raise NegscopeError(f"{name} does not exist. Check the path.")
+        if output and _exists(name) and output.resolve() == Path(name).resolve():
+            raise NegscopeError(f"{output} is also an input. Name another output.")
+
+    def records() -> Iterator[Record]:
+        for number, name in enumerate(names, 1):
+            if name == "-":
+                with decoding("standard input"):
+                    yield Record(sys.stdin.buffer.read().decode("utf-8-sig"), id="stdin")
+            elif _exists(name):
+                yield from formats.read(
+                    Path(name), source, column=column, id_column=id_column, unread=unread
+                )
+            else:
+                yield Record(name, id=f"text{number}")
+
+    nlp = prediction.load(
+        model, negation_convention=negation_convention, hedge_convention=hedge_convention
+    )
+    results = prediction.predict(nlp, records(), processes=processes)
+    if output:
+        results = iter(tqdm(results, unit=" texts", disable=None))
+    if least_certain:
+        results = iter(prediction.least_certain_first(results))
+    if output:
+        save(results, output, to)
+    else:
+        for record in results:
+            print(record.text.strip(), *(_line(record, mark) for mark in record.marks), sep="\n")
+    tell("Not read", unread)
+
+
+def _exists(name: str) -> bool:
+    try:
+        return bool(name) and Path(name).exists()
+    except OSError:  # too long for a path
+        return False
+
+
+def _line(record: Record, mark: Mark) -> str:
+    """The scope in braces and the cue in square brackets, in text order."""
+    parts = [(chars, "[{}]") for chars in mark.cue] + [(chars, "{{{}}}") for chars in mark.scope]
+    shown = " ".join(form.format(record.words((chars,))) for chars, form in sorted(parts))
+    return f"  {mark.type:<14}{' '.join(shown.split())}"

@@ -1,0 +1,64 @@
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from .. import prediction
+from ..errors import NegscopeError
+from ..evaluation import cue_errors, report
+from ..evaluation.pairing import line_up
+from ..evaluation.scorer import score_pairs
+from ..records import KINDS
+from .common import AsJson, Model, read_annotated, save
+
+
+def evaluate(
+    gold: Annotated[Path, Argument(help="The gold annotations.")],
+    predicted: Annotated[
+        Path | None, Argument(help="The predictions. [default: run the model on the raw text]")
+    ] = None,
+    model: Model = None,
+    given_cues: Annotated[
+        bool, Option("--given-cues", help="Give the model the gold cues and sentences.")
+    ] = False,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Write the predictions; .txt is *SEM columns.")
+    ] = None,
+    bootstrap: Annotated[int, Option(min=0, help="Samples for the 95% intervals.")] = 1000,
+    errors: Annotated[int, Option(min=0, help="List this many false and missed cues.")] = 0,
+    roc: Annotated[Path | None, Option(help="Plot the cues' ROC curve to this image.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score predictions, or a model, by every measure that the gold allows."""
+    records = read_annotated(gold)
+    if predicted and (model or given_cues):
+        raise NegscopeError("Predictions need no model. Drop them, or --model and --given-cues.")
+    if predicted:
+        pairs = line_up([(str(gold), records), (str(predicted), read_annotated(predicted))])
+    else:
+        pairs = prediction.against_gold(model, records, given_cues=given_cues)
+    result: dict[str, Any] = {"scores": score_pairs(pairs, bootstrap)}
+    kinds = [kind for kind in KINDS if any(kind in record.kinds for record in records)]
+    if errors:
+        result["errors"] = {
+            f"{name} {kind} cues": dict(table.most_common(errors))
+            for kind in kinds
+            for name, table in cue_errors.error_tables(pairs, kind).items()
+        }
+    if roc:
+        report.write_roc({kind: cue_errors.roc(pairs, kind) for kind in kinds}, roc)
+    if output:
+        save((found for _, found in pairs), output, None)
+    if as_json:
+        print(json.dumps(result, indent=1))
+        return
+    print(
+        f"{'measure':<32}{'P':>7}{'R':>7}{'F1':>7}{'gold':>8}  {'95% interval' * bool(bootstrap)}"
+    )
+    for name, score in result["scores"].items():
+        figures = "".join(f"{100 * score[key]:7.1f}" for key in "prf")
+        interval = " to ".join(f"{100 * bound:.1f}" for bound in score.get("interval", ()))
+        print(f"{name:<32}{figures}{score['gold']:8}  {interval}")
+    for heading, table in result.get("errors", {}).items():
+        print(f"\n{heading.capitalize()}", *(f"{n:5}  {cue}" for cue, n in table.items()), sep="\n")

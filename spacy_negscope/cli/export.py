@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Annotated
+
+import spacy
+from typer import Argument, Option
+
+from .. import formats
+from ..errors import require
+from ..runtime import bundle
+
+
+def export(
+    pipeline: Annotated[Path, Argument(help="A trained pipeline, such as training/model-best.")],
+    output: Annotated[Path, Argument(help="The model folder to write.")],
+    gate: Annotated[
+        Path | None,
+        Option(help="Annotated training text, from which to learn which sentences can be skipped."),
+    ] = None,
+) -> None:
+    """Turn a trained pipeline into the compact form, which runs without torch."""
+    exporter = require("spacy_negscope.training.export", "train")
+    bundle.check_target(output)
+    files = exporter.export(spacy.load(pipeline))
+    if gate:
+        gating = require("spacy_negscope.training.gating", "train")
+        files = gating.add_gate(files, formats.read(gate))
+    bundle.write(files, output)
+    print(f"Wrote {output} ({sum(map(len, files.values())) / 1e6:.1f} MB)")

@@ -1,0 +1,32 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import spacy
+from typer import Argument, Option
+
+from ..errors import require
+from ..evaluation import report, statistics
+from .common import read_annotated
+
+_TAGGER = "en_core_web_sm"
+
+
+def stats(
+    inputs: Annotated[list[Path], Argument(help="Gold or predicted files, shown side by side.")],
+    output: Annotated[Path, Option("--output", "-o", help="The page.")] = Path("stats.html"),
+    tagger: Annotated[
+        str | None,
+        Option(help=f"A spaCy pipeline for parts of speech. [default: {_TAGGER}, if installed]"),
+    ] = None,
+) -> None:
+    """Write tables and plots of cues, types and scopes to one HTML page."""
+    require("matplotlib", "plots")
+    nlp = None
+    if tagger or spacy.util.is_package(_TAGGER):
+        nlp = spacy.load(tagger or _TAGGER, exclude=["parser", "ner", "lemmatizer"])
+    else:
+        print(f"For parts of speech, run: python -m spacy download {_TAGGER}", file=sys.stderr)
+    corpora = [statistics.collect(str(path), read_annotated(path), nlp) for path in inputs]
+    report.write_page(corpora, output)
+    print(f"Wrote {output}", file=sys.stderr)

@@ -1,1 +1,0 @@
-"""The public corpora: fetching, splitting and keeping test text out of training."""

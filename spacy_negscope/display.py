@@ -1,0 +1,21 @@
+"""A Doc's scopes as a picture."""
+
+from spacy.tokens import Doc
+
+from .annotation import read_record
+from .formats import html
+from .pipeline.extensions import scopes
+
+
+class Html(str):
+    """HTML that a notebook shows as a picture."""
+
+    def _repr_html_(self) -> str:
+        return str(self)
+
+
+def draw(doc: Doc) -> Html:
+    scopes(doc)  # raises if the Doc has none of the span groups
+    return Html(
+        f'{html.STYLE}<div class="negscope">{html.fragment(read_record(doc))}{html.LEGEND}</div>'
+    )

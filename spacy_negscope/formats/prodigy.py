@@ -1,0 +1,96 @@
+"""Prodigy's span JSONL. A number in each label ties a scope to its cue."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from ..errors import NegscopeError
+from ..records import CUE, KINDS, REACH, SCOPE, Grid, Mark, Range, Record, layers_of, tidy
+from . import jsonl
+from .tokens import english
+
+VERSION = 1
+_LABEL = re.compile(r"(.+?)(?:_(\d+))?")
+
+
+def read(path: Path) -> Iterator[Record]:
+    return jsonl.read_objects(path, _from_task)
+
+
+def _from_task(task: dict[str, Any]) -> Record:
+    text, meta = jsonl.text_of(task), dict(task.get("meta", {}))
+    own = task.get("negscope_prodigy", {})
+    if own.get("format", VERSION) != VERSION:
+        raise NegscopeError("a later release wrote this. Upgrade spacy-negscope.")
+    parts: dict[str, dict[str, list[Range]]] = defaultdict(lambda: defaultdict(list))
+    for index, span in enumerate(task.get("spans", ())):
+        if not (label := _LABEL.fullmatch(span["label"])):
+            raise NegscopeError("a span has no label. Add one.")
+        role = label[1].lower()
+        # Without numbers, each cue stands alone, and a lone cue takes the scope.
+        number = label[2] or ("" if role in ("scope", "reach") else f"#{index}")
+        parts[number][role] += jsonl.ranges_in(text, [(span["start"], span["end"])])
+    if "" in parts and len(parts) == 2:
+        loose = parts.pop("")
+        next(iter(parts.values())).update(loose)
+    marks = []
+    for number, roles in parts.items():
+        scope, reach = (tidy(text, roles.pop(role, [])) for role in ("scope", "reach"))
+        if len(roles) != 1:
+            raise NegscopeError(
+                f"the spans numbered {number or 'with nothing'} have {len(roles)} cue types. "
+                "Give each cue and its scope one number: NEGATION_1, SCOPE_1, EPISTEMIC_2, SCOPE_2."
+            )
+        ((type, cue),) = roles.items()
+        marks.append(Mark(own.get("types", {}).get(type, type), tidy(text, cue), scope, reach))
+    tables = (CUE, SCOPE, REACH) if any(mark.reach for mark in marks) else (CUE, SCOPE)
+    layers = frozenset(own.get("layers", layers_of(KINDS, CUE, SCOPE)))
+    layers |= layers_of({mark.kind for mark in marks}, *tables)
+    record = Record(text, sorted(marks, key=lambda m: m.cue), str(meta.pop("id", "")), layers)
+    if task.get("answer", "accept") != "accept":
+        record.marks, record.layers = [], frozenset()
+        meta["unread"] = {"labels of rejected or ignored tasks": 1}
+    record.meta = meta
+    return record
+
+
+def _to_task(record: Record) -> dict[str, Any]:
+    """Tokens are cut where a span starts or ends, since Prodigy's spans hold whole tokens."""
+    marks = record.marks
+    cuts = {x for mark in marks for chars in mark.cue + mark.scope + mark.reach for x in chars}
+    tokens = []
+    for token in english().tokenizer(record.text):
+        stop = token.idx + len(token)
+        edges = [token.idx, *(x for x in range(token.idx + 1, stop) if x in cuts), stop]
+        tokens += [(a, b, b == stop and bool(token.whitespace_)) for a, b in pairwise(edges)]
+    grid = Grid.of([token[:2] for token in tokens])
+    spans = []
+    for number, mark in enumerate(marks, 1):
+        for role, ranges in ((mark.type, mark.cue), ("scope", mark.scope), ("reach", mark.reach)):
+            for start, end in ranges:
+                first, last = grid.bounds(start, end)
+                span = {"start": start, "end": end, "token_start": first, "token_end": last - 1}
+                spans.append({**span, "label": f"{role.upper()}_{number}"})
+    scores = [mark.score for mark in marks if mark.score is not None]
+    return {
+        "text": record.text,
+        "tokens": [
+            {"text": record.text[a:b], "start": a, "end": b, "id": i, "ws": space}
+            for i, (a, b, space) in enumerate(tokens)
+        ],
+        "spans": spans,
+        "meta": {"id": record.id, **({"score": min(scores)} if scores else {})},
+        "negscope_prodigy": {
+            "format": VERSION,
+            "layers": sorted(record.layers),
+            "types": {m.type.lower(): m.type for m in marks if m.type != m.type.lower()},
+        },
+    }
+
+
+def write(records: Iterable[Record], path: Path) -> Counter[str]:
+    jsonl.write_objects(map(_to_task, records), path)
+    return Counter()

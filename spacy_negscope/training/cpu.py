@@ -1,0 +1,50 @@
+"""Replacements for the two parts of a transformer that train slowly on a CPU."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface
+
+_ATTENTION = "negscope_float32"
+
+
+class PooledDropout(nn.Module):
+    """Cuts each mask from a fixed random pool, since drawing one costs as much as a layer."""
+
+    def __init__(self, rate: float):
+        super().__init__()
+        self.rate = rate
+        self.pool = torch.empty(0)
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not self.training or not self.rate:
+            return values
+        size = values.numel()
+        if len(self.pool) < 2 * size or self.pool.dtype != values.dtype:
+            self.pool = nn.functional.dropout(values.new_ones(3 * size), self.rate)
+        start = int(torch.randint(len(self.pool) - size, ()))
+        return values * self.pool[start : start + size].view(values.shape)
+
+
+def _attend(
+    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, **kwargs: Any
+) -> tuple[Tensor, None]:
+    """The fused kernel's backward pass is several times slower in bf16 than in float32."""
+    with torch.autocast(query.device.type, enabled=False):
+        output = scaled_dot_product_attention(
+            query.float(), key.float(), value.float(), mask, scale=kwargs.get("scaling")
+        )
+    return output.to(query.dtype).transpose(1, 2).contiguous(), None
+
+
+def speed_up(transformer: Any) -> None:
+    """For BERT-like models that are given a four-dimensional mask. Attention has no dropout."""
+    AttentionInterface.register(_ATTENTION, _attend)
+    transformer.config._attn_implementation = _ATTENTION
+    for module in list(transformer.modules()):
+        if isinstance(getattr(module, "dropout", None), nn.Dropout) and not hasattr(
+            module, "query"
+        ):
+            module.dropout = PooledDropout(module.dropout.p)
