@@ -19,7 +19,7 @@ test: $(VENV)/.dev
 # medspaCy, for the benchmark and for one test, in an environment of its own.
 medspacy:
 	$(PYTHON) -m venv .venv-medspacy
-	.venv-medspacy/bin/pip install -q medspacy
+	.venv-medspacy/bin/pip install -q medspacy -e .
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -72,7 +72,7 @@ def held_out(sets: dict[str, Splits]) -> set[str]:
 
 
 def with_polarities(notes: Iterable[Record], reports: Iterable[Record]) -> Iterator[Record]:
-    """Add each finding that MACCROBAT labels, and no cue reaches, to the nearest cue of its kind."""
+    """Give each finding that MACCROBAT labels, and no cue reaches, to the nearest fitting cue."""
     mentions = {report.id: report.mentions for report in reports}
     for note in notes:
         corpus, offset, stop = note.meta["source"]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy
 from spacy.attrs import IDX, LENGTH, SENT_START
@@ -131,7 +132,8 @@ def read_marks(doc: Doc, *, cues_only: bool = False) -> list[Mark]:
                         f"The span {span.text!r} in doc.spans[{layer!r}] is linked to no cue. "
                         "Write scopes with spacy_negscope.set_scopes."
                     )
-                found[key] = replace(found[key], **{name: (*getattr(found[key], name), chars)})
+                ranges: Any = (*getattr(found[key], name), chars)
+                found[key] = replace(found[key], **{name: ranges})
     return sorted((mark.map(sorted) for mark in found.values()), key=lambda mark: mark.cue)
 
 
@@ -170,7 +172,7 @@ def write_record(doc: Doc, record: Record) -> Doc:
         doc.spans[layer].attrs["partial"] = True
     if record.sentences and len(doc):
         grid = token_grid(doc)
-        starts = numpy.full(len(doc) + 1, -1)
+        starts: Any = numpy.full(len(doc) + 1, -1)
         starts[[0, *(grid.bounds(*chars)[0] for chars in record.sentences)]] = 1
         doc.from_array([SENT_START], starts[:-1].astype("uint64"))
     doc.user_data[_RECORD_KEY] = {

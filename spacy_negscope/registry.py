@@ -174,7 +174,11 @@ def scorer() -> Callable[..., dict[str, Any]]:
 def _window_spans(docs: Iterable[Doc]) -> list[list[Span]]:
     from .runtime.windows import make_windows
 
-    return [[doc[w.tokens[0] : w.tokens[-1] + 1] for w in make_windows(doc)] for doc in docs]
+    # The transformer component fails on a batch of blank Docs that has no span at all.
+    return [
+        [doc[w.tokens[0] : w.tokens[-1] + 1] for w in make_windows(doc)] or [doc[:]] * bool(doc)
+        for doc in docs
+    ]
 
 
 @registry.misc("spacy_negscope.windows.v1")

@@ -49,7 +49,8 @@ def shared_kinds(records: Sequence[Record]) -> list[str]:
 def agreement(pairs: Sequence[Sequence[Record]]) -> dict[str, Any]:
     names = ("cue", "type", "left_scope", "right_scope", "full_scope", "reach")
     tables: dict[str, Table] = {name: Counter() for name in names}
-    disagreements, n_tokens = [], 0
+    disagreements: list[dict[str, Any]] = []
+    n_tokens = 0
     for pair in pairs:
         kinds, grid = shared_kinds(pair), Grid.of(tokens_of(pair[0]))
         a, b = (_token_labels(record, kinds, grid) for record in pair)
@@ -60,7 +61,7 @@ def agreement(pairs: Sequence[Sequence[Record]]) -> dict[str, Any]:
                 marked = a[name].keys() | b[name].keys()
                 table.update((a[name][token], b[name][token]) for token in marked)
                 table[frozenset(), frozenset()] += len(grid) - len(marked)
-        disagreements += _disagreements(*pair, kinds)
+        disagreements += _disagreements(pair[0], pair[1], kinds)
     kappas = {f"{name}_kappa": kappa(table) for name, table in tables.items()}
     return {"texts": len(pairs), "tokens": n_tokens, **kappas, "disagreements": disagreements}
 
@@ -72,7 +73,7 @@ def _disagreements(first: Record, second: Record, kinds: Sequence[str]) -> Itera
         for a, b in pair_up(first.of_kind(kind), second.of_kind(kind)):
             found: dict[str, list[str | None]] = {}
             if not (a and b) or a.cue != b.cue:
-                found["cue"] = [mark and first.words(mark.cue) for mark in (a, b)]
+                found["cue"] = [first.words(mark.cue) if mark else None for mark in (a, b)]
             if a and b:
                 cue = words(a.cue + b.cue)
                 if a.type != b.type:

@@ -24,7 +24,7 @@ def total(tallies: Iterable[Tally]) -> Tally:
 
 
 def summarize(tally: Mapping[tuple[str, str], float]) -> Scores:
-    """P, R and F of every measure with counts. Classes "name/class" also get their macro average."""
+    """P, R and F of every measure with counts, and the macro average of each "name/class"."""
     scores: Scores = {}
     classes = defaultdict(list)
     for name in sorted({name for (name, _), value in tally.items() if value}):

@@ -174,7 +174,8 @@ def write(records: Iterable[Record], path: Path) -> Counter[str]:
     """A folder, with one numbered text for each record."""
     if path.exists() and any(path.iterdir() if path.is_dir() else [path]):
         raise NegscopeError(f"{path} is not empty, and may hold corrections. Name a new folder.")
-    types, layers, ids = {NEGATION, "epistemic"}, set(), []
+    types, ids = {NEGATION, "epistemic"}, []
+    layers: set[str] = set()
     with atomic(path) as folder:
         folder.mkdir()
         for number, record in enumerate(records, 1):

@@ -19,7 +19,8 @@ STYLE = """<style>
 .negscope h2{font-size:.85em;color:#555;margin:1.2em 0 .3em}
 .negscope .w{display:inline-flex;flex-direction:column;vertical-align:top;margin-bottom:.5em}
 .negscope .w>span{white-space:pre}
-.negscope i{box-sizing:border-box;height:19px;font:600 11px/14px system-ui,sans-serif;white-space:pre}
+.negscope i{box-sizing:border-box;height:19px;font:600 11px/14px system-ui,sans-serif;
+white-space:pre}
 .negscope .negation{color:#b3261e}.negscope .hedge{color:#0b57a4}
 .negscope .part.negation{border-top:3px solid}.negscope .part.hedge{border-top:3px dashed}
 .negscope .gap{border-top:1px dotted;margin-top:1px;height:18px}

@@ -63,10 +63,15 @@ class NegationScope(TrainablePipe):
     @property
     def _learned(self) -> dict[str, Any]:
         """The hedge types and tasks that the weights know. An exported model has its own."""
-        learned = self.model.shims[0].meta if self._is_exported else self.cfg
+        learned = self._shim.meta if self._is_exported else self.cfg
         if self.cfg["format"] != FORMAT:
             raise NegscopeError("A later release saved this pipeline. Upgrade spacy-negscope.")
         return learned
+
+    @property
+    def _shim(self) -> Any:
+        """Holds the heads, or the whole of an exported model."""
+        return self.model.shims[0]
 
     @property
     def _is_exported(self) -> bool:
@@ -74,6 +79,8 @@ class NegationScope(TrainablePipe):
 
     @property
     def labels(self) -> tuple[str, ...]:
+        if self._is_exported and not self._shim.is_set:
+            return ()
         return (NEGATION, *self._learned["labels"])
 
     @property
@@ -83,7 +90,7 @@ class NegationScope(TrainablePipe):
     def add_label(self, label: str) -> int:
         if label in (*self.labels, HEDGE):
             return 0
-        if self._is_exported or self.model.shims[0].is_set:
+        if self._shim.is_set:
             raise NegscopeError(
                 f"Cannot add the type {label!r} to a model that has weights. "
                 "Use `negscope finetune`, which learns new types."
@@ -231,7 +238,7 @@ class NegationScope(TrainablePipe):
         if exported:
             restore = require("spacy_negscope.training.restore", "train").restore
             self.cfg.update(restore(self.model, exported, [*self.cfg["labels"], *labels]))
-        elif not self.model.shims[0].is_set:
+        elif not self._shim.is_set:
             for label in labels:
                 self.add_label(label)
         self.model.attrs["n_types"] = len(self.cfg["labels"])

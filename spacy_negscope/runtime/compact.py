@@ -23,6 +23,7 @@ class CompactShim(Shim):
         self.folder = bundle.locate(path)
         self.threads, self.provider, self.gate = threads, provider, gate
         self._files: dict[str, bytes] | None = None
+        self._meta: dict[str, Any] | None = None
         self._engine: Engine | None = None
 
     @property
@@ -41,7 +42,14 @@ class CompactShim(Shim):
 
     @property
     def meta(self) -> dict[str, Any]:
-        return self.engine.meta
+        with _LOADING:
+            self._meta = self._meta or bundle.read_meta(self.files)
+            return self._meta
+
+    @property
+    def is_set(self) -> bool:
+        """False while a saved pipeline, whose model folder is gone, is still being loaded."""
+        return self._files is not None or self.folder.exists()
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_engine": None}
@@ -58,7 +66,7 @@ class CompactShim(Shim):
     def from_bytes(self, data: bytes) -> "CompactShim":
         files = srsly.msgpack_loads(data)
         bundle.verify(files)
-        self._files, self._engine = files, None
+        self._files, self._meta, self._engine = files, None, None
         return self
 
 
@@ -76,6 +84,6 @@ def build_compact(
         )
     check_provider(provider)
     shim = CompactShim(path, threads=threads, provider=provider, gate=gate)
-    if path and shim.folder.exists():  # a missing one may be that of a pipeline about to be loaded
-        bundle.verify(shim.files)
+    if path and shim.is_set:
+        bundle.read_meta(shim.files)  # a corrupt folder fails now, and not at the first Doc
     return Model("compact", _forward, shims=[shim])

@@ -33,7 +33,8 @@ def split_affix(word: str) -> tuple[Range, Range] | None:
 def find_cues(window: Window, scores: NDArray, task: int, labels: Sequence[str]) -> list[Query]:
     probs = softmax(scores[:, tags.tags_of(task)])
     cues: list[list[int]] = []
-    affixes, waiting = set(), []
+    affixes = set()
+    waiting: list[list[int]] = []
     current: list[int] = []
     for position in numpy.flatnonzero(probs[:, tags.OUTSIDE] < 0.5).tolist():
         tag = 1 + int(probs[position, 1:].argmax())

@@ -17,7 +17,7 @@ def pairs(ids: NDArray) -> NDArray:
 class Gate:
     """A piece's score is its own weight plus those of its two pairs. A positive one opens the gate.
 
-    The table has a column for each task, and rows for the left pairs, the right pairs and the pieces.
+    The table has a column for each task, and rows for left pairs, right pairs and pieces.
     """
 
     def __init__(self, table: NDArray):

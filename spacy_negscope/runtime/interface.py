@@ -43,7 +43,7 @@ class Query:
 
 @dataclass
 class Job:
-    """A batch. A model scores cues where it is told to, asks for queries, and scores their scopes."""
+    """A batch. A model scores the cues that are wanted, asks for queries, and scores scopes."""
 
     docs: list[Doc]
     windows: list[Window]

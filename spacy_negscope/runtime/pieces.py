@@ -77,4 +77,4 @@ def _thin(starts: NDArray, window: Window) -> NDArray:
     owners = numpy.searchsorted(numpy.sort([*window.starts, *window.ends]), starts, "right")
     ranks = numpy.arange(len(owners)) - numpy.searchsorted(owners, owners)
     cap = numpy.searchsorted(numpy.cumsum(numpy.bincount(ranks)), MAX_PIECES, "right")
-    return ranks < min(cap, 16)
+    return ranks < min(int(cap), 16)

@@ -118,7 +118,7 @@ def _typing(record: Record) -> Record:
         record = edit(record, _matches(record, r"^(?=\w)", random.choice(_BULLETS)))
     if random.random() < 0.4:
         record = edit(record, _matches(record, r"(?<=n)'(?=t\b)", random.choice(["’", ""])))
-    recased = random.choice([str, str, str, str.lower, str.upper])(record.text)
+    recased = random.choice([record.text] * 3 + [record.text.lower(), record.text.upper()])
     return replace(record, text=recased) if len(recased) == len(record.text) else record
 
 
@@ -134,7 +134,7 @@ def _relabel(record: Record) -> Record:
     if roll < 0.10:  # a user's own abbreviation, as in `extra_cues`
         start, end = random.choice(record.marks).cue[0]
         made_up = "".join(random.choices(string.ascii_lowercase, k=random.randint(2, 5)))
-        made_up = random.choice([str, str.upper])(made_up)
+        made_up = random.choice([made_up, made_up.upper()])
         if record.text[start - 1 : start].isalpha() or record.text[end : end + 1].isalpha():
             return record
         record = edit(record, [(start, end, made_up)])

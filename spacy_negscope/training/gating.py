@@ -75,9 +75,8 @@ def fit(examples: list[tuple[NDArray, NDArray]], embeddings: torch.Tensor) -> ND
     n_tasks = cues.shape[1]
     network = nn.Sequential(nn.Linear(embeddings.shape[1], 32), nn.GELU(), nn.Linear(32, n_tasks))
     free = torch.zeros(2 * BUCKETS + len(embeddings), n_tasks, requires_grad=True)
-    optimizer = torch.optim.Adam(
-        [{"params": network.parameters()}, {"params": [free], "lr": 0.1}], 0.01
-    )
+    optimizer = torch.optim.Adam(network.parameters(), lr=0.01)
+    optimizer.add_param_group({"params": [free], "lr": 0.1})
     seen, inverse = own.unique(return_inverse=True)
     for _ in range(_STEPS):
         words = network(embeddings[seen]) + free[2 * BUCKETS + seen]

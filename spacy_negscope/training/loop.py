@@ -11,6 +11,7 @@ from typing import Any
 
 import srsly
 from spacy.language import Language
+from spacy.pipeline import TrainablePipe
 from spacy.schemas import ConfigSchemaTraining
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import create_evaluation_callback
@@ -58,11 +59,15 @@ def train(config: Config, output: Path, log: Callable[[str], None] = print) -> P
             nlp.update(
                 batch,
                 drop=settings["dropout"],
-                sgd=optimizer,
+                sgd=False,  # type: ignore[arg-type]
                 losses=losses,
                 exclude=settings["frozen_components"],
                 annotates=settings["annotating_components"],
             )
+            # Only now, when its listeners are done, does a shared encoder have its gradient.
+            for name, pipe in nlp.pipeline:
+                if isinstance(pipe, TrainablePipe) and name not in settings["frozen_components"]:
+                    pipe.finish_update(optimizer)
             optimizer.step_schedules()
         score, details = evaluate()
         scores.append(score)

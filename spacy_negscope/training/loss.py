@@ -15,7 +15,7 @@ BOUNDARY_TARGETS = ("shift", "labels", "none", "only")
 
 
 def shift_maps(inside: NDArray) -> tuple[NDArray, NDArray]:
-    """For starts and for ends: is a token a boundary, or is the nearest one to its LEFT or RIGHT?"""
+    """For starts and for ends: is a token a boundary, or is the nearest to its LEFT or RIGHT?"""
     edges = numpy.diff(inside.astype(int), prepend=0, append=0)
     return _shift_map(edges[:-1] == 1), _shift_map(edges[1:] == -1)
 

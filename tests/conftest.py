@@ -1,0 +1,67 @@
+import os
+import sys
+
+import pytest
+import spacy
+
+from spacy_negscope.cli import main
+
+
+@pytest.fixture(scope="session")
+def nlp():
+    pipeline = spacy.blank("en")
+    pipeline.add_pipe("negation_scope")
+    return pipeline
+
+
+@pytest.fixture
+def negscope(monkeypatch, capsys):
+    """Runs the command, and returns its output. With fails=True it must exit with a message."""
+
+    def run(*args, fails=False):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["negscope", *map(str, args)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        captured = capsys.readouterr()
+        assert bool(stop.value.code) == fails, captured.err
+        return captured
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    if not os.environ.get("NEGSCOPE_CORPORA"):
+        pytest.skip("NEGSCOPE_CORPORA is not set")
+    from scripts import corpora
+
+    return corpora
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    """A random BERT with a vocabulary of letters and the training sentences' words."""
+    import string
+
+    import torch
+    from helpers import TRAINING
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    words = {word.strip(".,") for record in TRAINING for word in record.text.lower().split()}
+    pieces = [*string.ascii_lowercase, *".,¶", *(f"##{c}" for c in string.ascii_lowercase)]
+    vocab = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *pieces, *sorted(words)])
+    folder = tmp_path_factory.mktemp("bert")
+    BertTokenizer(vocab={piece: i for i, piece in enumerate(vocab)}).save_pretrained(folder)
+    torch.manual_seed(0)
+    config = BertConfig(
+        vocab_size=len(vocab),
+        hidden_size=32,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=64,
+        hidden_dropout_prob=0.0,
+        initializer_range=0.1,
+    )
+    BertModel(config).save_pretrained(folder)
+    return str(folder)

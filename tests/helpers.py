@@ -1,0 +1,91 @@
+import random
+import re
+from pathlib import Path
+
+import spacy
+
+from spacy_negscope import formats
+from spacy_negscope.records import CUE, KINDS, SCOPE, Mark, Record, layers_of
+
+ROOT = Path(__file__).parent.parent
+
+
+def pipeline(**settings):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("negation_scope", config=settings)
+    return nlp
+
+
+def record(text, *marks, **fields):
+    """Each mark is (type, cue, scope), whose parts are quoted from the text and joined by " & "."""
+
+    def ranges(quoted):
+        parts = filter(None, quoted.split(" & "))
+        found = (
+            (re.search(rf"\b{re.escape(p)}\b", text) or re.search(re.escape(p), text))
+            for p in parts
+        )
+        return tuple(match.span() for match in found)
+
+    built = [Mark(type, ranges(cue), ranges(scope)) for type, cue, scope in marks]
+    fields.setdefault("layers", layers_of(KINDS, CUE, SCOPE))
+    return Record(text, sorted(built, key=lambda mark: mark.cue), **fields)
+
+
+def saved(path, *records):
+    formats.write(records, path)
+    return path
+
+
+def results(doc):
+    return [
+        (s.type, s.cue_chars, s.part_chars, [(r.start, r.end) for r in s.reach], s.score)
+        for s in doc._.scopes
+    ]
+
+
+def essence(record):
+    return record.text, [(mark.type, mark.cue, mark.scope) for mark in record.marks]
+
+
+def mention(doc, words):
+    start = doc.text.index(words)
+    return doc.char_span(start, start + len(words), alignment_mode="expand")
+
+
+def random_text(seed, length=60):
+    rng = random.Random(seed)
+    words = ["no", "not", "may", "fever", "Unhappy", "doesn't", "[SEP]", "<s>", "🙂", "naïve", "?"]
+    words += [
+        "the",
+        "Scan",
+        ".",
+        ",",
+        "\n",
+        "\n\n",
+        "  ",
+        "\t",
+        "\x00",
+        "\u200b",
+        "癌",
+        "r/o",
+        "neither",
+    ]
+    return "".join(rng.choice(words) + rng.choice([" ", " ", ""]) for _ in range(length))
+
+
+TRAINING = [
+    record("The valve does not leak, but it rattles.", ("negation", "not", "leak")),
+    record(
+        "Rust may spread without warning.",
+        ("epistemic", "may", "spread without warning"),
+        ("negation", "without", "warning"),
+    ),
+    record("We found neither oil nor water.", ("negation", "neither & nor", "oil & water")),
+    record("They think the pump is old.", ("doxastic", "think", "the pump is old")),
+    record("The pump no longer hums.", ("negation", "no longer", "hums")),
+    record("The crew, I hear, never came.", ("negation", "never", "The crew & came")),
+    record("The lid is unsafe.", ("negation", "un", "The lid is & safe")),
+    record("Nope, the tank is full.", ("negation", "Nope", "")),
+    record("The tank holds water."),
+]

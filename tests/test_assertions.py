@@ -1,0 +1,108 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import spacy
+from helpers import ROOT, mention, pipeline
+from spacy.tokens import Span
+
+NOTE = "She has a cough but no fever. Possible pneumonia."
+FINDINGS = [{"label": "FINDING", "pattern": word} for word in ("cough", "fever", "pneumonia")]
+
+
+def test_reported_faults_of_similar_tools(nlp):
+    cases = [
+        json.loads(line)
+        for line in (ROOT / "tests/data/assertions.jsonl").read_text("utf-8").splitlines()
+    ]
+    wrong = []
+    for case in cases:
+        doc = nlp(case["text"])
+        answer = mention(doc, case["target"])._.assertion
+        if any(case[label] not in (None, answer == label) for label in ("negated", "hedged")):
+            wrong.append(case["kind"])
+    assert len(cases) == 43 and len(wrong) <= 2, wrong
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Denies:\n- wheeze\n- orthopnoea", {"wheeze": "negated", "orthopnoea": "negated"}),
+        ("There is no sign of pleural\neffusion or collapse.", {"collapse": "negated"}),
+        ("NO STRIDOR, HAS A HOARSE VOICE", {"STRIDOR": "negated", "HOARSE VOICE": "affirmed"}),
+        ("Smoker: no\nAlcohol: yes", {"Smoker": "negated", "Alcohol": "affirmed"}),
+        ("Limping child, ?osteomyelitis", {"Limping": "affirmed", "osteomyelitis": "hedged"}),
+        ("Admitted to rule out sepsis.", {"sepsis": "hedged"}),
+        ("No change in the thyroid nodule.", {"thyroid nodule": "affirmed"}),
+        ("No complaints except for tinnitus.", {"tinnitus": "affirmed"}),
+        ("Gram-negative bacteraemia began in May.", {"bacteraemia": "affirmed"}),
+    ],
+)
+@pytest.mark.parametrize("sentencizer", [False, True])
+def test_kinds_of_notes(text, expected, sentencizer):
+    nlp = pipeline()
+    if sentencizer:
+        nlp.add_pipe("sentencizer", first=True)
+    doc = nlp(text)
+    assert {words: mention(doc, words)._.assertion for words in expected} == expected
+
+
+@pytest.fixture
+def no_peer_extensions():
+    yield
+    for name in ("negex", "is_negated", "is_uncertain"):
+        if Span.has_extension(name):
+            Span.remove_extension(name)
+
+
+def with_findings(nlp):
+    nlp.add_pipe("entity_ruler", first=True).add_patterns(FINDINGS)
+    return nlp
+
+
+def test_compat_without_the_peers(no_peer_extensions):
+    doc = with_findings(pipeline(compat=["negspacy", "medspacy"]))(NOTE)
+    answers = [(ent._.negex, ent._.is_negated, ent._.is_uncertain) for ent in doc.ents]
+    assert answers == [(False, False, False), (True, True, False), (False, False, True)]
+
+
+def test_compat_beside_negspacy(no_peer_extensions):
+    import negspacy.negation  # noqa: F401
+
+    theirs = with_findings(spacy.blank("en"))
+    theirs.add_pipe("sentencizer")
+    theirs.add_pipe("negex")
+    registration = Span.get_extension("negex")
+    ours = with_findings(pipeline(compat=["negspacy"]))
+    for nlp in (ours, theirs):
+        doc = nlp(NOTE)
+        assert [ent._.negex for ent in doc.ents] == [False, True, False]
+    assert Span.get_extension("negex") == registration
+
+
+def test_compat_beside_medspacy():
+    python = os.environ.get("MEDSPACY_PYTHON", ROOT / ".venv-medspacy/bin/python")
+    if not Path(python).exists():
+        pytest.skip("run `make medspacy` first")
+    code = f"""
+import medspacy
+from medspacy.ner import TargetRule
+nlp = medspacy.load()
+nlp.get_pipe("medspacy_target_matcher").add([TargetRule(w, "X") for w in ("cough", "fever", "pneumonia")])
+nlp.replace_pipe("medspacy_context", "negation_scope", config={{"compat": ["medspacy"]}})
+doc = nlp({NOTE!r})
+print([(ent._.is_negated, ent._.is_uncertain) for ent in doc.ents])
+"""
+    done = subprocess.run([python, "-c", code], capture_output=True, text=True)
+    assert "[(False, False), (True, False), (False, True)]" in done.stdout, done.stderr
+
+
+def test_after_en_core_web_sm(no_peer_extensions):
+    if not spacy.util.is_package("en_core_web_sm"):
+        pytest.skip("en_core_web_sm is not installed")
+    nlp = spacy.load("en_core_web_sm")
+    nlp.add_pipe("negation_scope", config={"compat": ["negspacy"]})
+    doc = nlp("She visited London but did not visit Paris.")
+    assert [(ent.text, ent._.negex) for ent in doc.ents] == [("London", False), ("Paris", True)]
