@@ -48,6 +48,7 @@ def fit(task: Task, output: Path, overrides: Mapping[str, Any], recipe: str = "s
         "paths.dev": (folder / "dev.spacy").as_posix(),
         "vars.kind": task.kind,
         "vars.convention": task.convention,
+        COMPONENT + "hedge_convention": conventions_of(task)[HEDGE],
     }
     if task.finds_cues:
         settings |= {

@@ -47,7 +47,13 @@ class Scope:
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, Span) else tuple(value))
         for name, spans in (("cue_chars", self.cue), ("part_chars", self.parts)):
-            object.__setattr__(self, name, tuple(getattr(self, name)) or _chars(spans))
+            chars = tuple(getattr(self, name)) or _chars(spans)
+            if len(chars) != len(spans) or not all(map(_fits, chars, spans)):
+                raise NegscopeError(
+                    f"The offsets in {name} do not fit the spans. After changing the spans, "
+                    f"pass {name}=() to take theirs."
+                )
+            object.__setattr__(self, name, chars)
 
 
 def set_scopes(
@@ -72,6 +78,17 @@ def make_scope(doc: Doc, grid: Grid, mark: Mark) -> Scope:
         for ranges in (mark.cue, mark.scope, mark.reach)
     )
     return Scope(mark.kind, mark.type, cue, parts, mark.cue, mark.scope, mark.score, reach)
+
+
+def _fits(chars: Range, span: Span) -> bool:
+    """Whether the range starts at the span's first token, and ends at its last."""
+    if not len(span):
+        return False
+    first, last = span[0], span[-1]
+    return (
+        first.idx - 1 <= chars[0] < first.idx + len(first)
+        and last.idx < chars[1] <= span.end_char + 1
+    )
 
 
 def _chars(spans: Iterable[Span]) -> Ranges:

@@ -1,6 +1,6 @@
 """Run a model over records."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,10 +12,9 @@ from spacy.tokens import Doc
 
 from .annotation import read_marks, write_record
 from .errors import NegscopeError
-from .formats.tokens import english
+from .formats.tokens import with_sentences
 from .records import CUE, LAYERS, Record
 from .runtime import bundle
-from .runtime.windows import make_windows
 
 NAME = "negation_scope"
 
@@ -47,7 +46,7 @@ def predict(
                     f"{nlp.max_length:,}. Split it."
                 )
             waiting.append(record)
-            if pipe.cues == "given" or keep_sentences:
+            if pipe.cues == "given" or (keep_sentences and record.sentences):
                 cues = [replace(mark, scope=(), reach=()) for mark in record.marks]
                 sentences = record.sentences if keep_sentences else []
                 given = Record(
@@ -69,10 +68,7 @@ def predict(
 
 def sentences(record: Record) -> Iterator[Record]:
     """A record's own sentences, or else those that the component would cut."""
-    if not record.sentences:
-        windows = make_windows(english().tokenizer(record.text))
-        owned = [(int(w.starts[w.owned[0]]), int(w.ends[w.owned[-1]])) for w in windows]
-        record = replace(record, sentences=owned)
+    record = with_sentences(record)
     for (start, _), sentence in zip(record.whole_sentences(), record.split(), strict=True):
         yield replace(sentence, id=f"{record.id}@{start}")
 
@@ -89,8 +85,13 @@ def against_gold(
     model: str | Path | None, gold: Sequence[Record], *, given_cues: bool = False
 ) -> list[list[Record]]:
     """Each gold record beside the model's prediction under the gold's conventions."""
-    conventions = {k: v for record in gold for k, v in record.conventions.items()}
-    settings = {f"{kind}_convention": name for kind, name in conventions.items()}
-    nlp = load(model, cues="given" if given_cues else "predict", **settings)
-    found = predict(nlp, gold, keep_sentences=given_cues)
-    return [list(pair) for pair in zip(gold, found, strict=True)]
+    groups = defaultdict(list)
+    for number, record in enumerate(gold):
+        groups[tuple(sorted(record.conventions.items()))].append(number)
+    found: dict[int, Record] = {}
+    for conventions, numbers in groups.items():
+        settings = {f"{kind}_convention": name for kind, name in conventions}
+        nlp = load(model, cues="given" if given_cues else "predict", **settings)
+        predicted = predict(nlp, (gold[i] for i in numbers), keep_sentences=given_cues)
+        found.update(zip(numbers, predicted, strict=True))
+    return [[record, found[number]] for number, record in enumerate(gold)]

@@ -16,6 +16,7 @@ CUE = {NEGATION: "neg_cue", HEDGE: "hedge_cue"}
 SCOPE = {NEGATION: "neg_scope", HEDGE: "hedge_scope"}
 REACH = {NEGATION: "negated", HEDGE: "hedged"}
 LAYERS = (*CUE.values(), *SCOPE.values(), *REACH.values())
+_TYPE_NAMES = {"neg": NEGATION, NEGATION: NEGATION, HEDGE: HEDGE, "speculation": HEDGE}
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,21 @@ class Record:
 
 def layers_of(kinds: Iterable[str], *tables: dict[str, str]) -> frozenset[str]:
     return frozenset(table[kind] for kind in kinds for table in tables)
+
+
+def layers_used(marks: Sequence[Mark]) -> frozenset[str]:
+    """The layers that must exist to hold these marks."""
+    return frozenset(
+        table[mark.kind]
+        for mark in marks
+        for table, ranges in ((CUE, mark.cue), (SCOPE, mark.scope), (REACH, mark.reach))
+        if ranges
+    )
+
+
+def type_named(label: str) -> str:
+    """A cue's type, from its label in a user's file. Any unknown label is a type of hedge."""
+    return _TYPE_NAMES.get(label.lower().removesuffix("_cue"), label)
 
 
 def join(records: Sequence[Record], gaps: Iterable[str]) -> Record:

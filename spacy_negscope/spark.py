@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from functools import lru_cache
 from typing import Any
 
@@ -52,7 +53,9 @@ def add_scopes(
         nlp = _pipeline(key)
         nlp("Load the model outside the guard for rows.")
         for texts, spans in batches:
-            rows = [_row(nlp, *row) for row in zip(texts, spans, strict=True)]
+            # From spaCy 3.8, a memory zone frees the words that a batch adds to the vocabulary.
+            with getattr(nlp, "memory_zone", nullcontext)():
+                rows = [_row(nlp, *row) for row in zip(texts, spans, strict=True)]
             yield pandas.DataFrame(rows, columns=["scopes", "assertions", "error"], dtype=object)
 
     # Spark tells the kind of function from these annotations.

@@ -90,7 +90,8 @@ def test_compat_beside_medspacy():
 import medspacy
 from medspacy.ner import TargetRule
 nlp = medspacy.load()
-nlp.get_pipe("medspacy_target_matcher").add([TargetRule(w, "X") for w in ("cough", "fever", "pneumonia")])
+rules = [TargetRule(word, "FINDING") for word in ("cough", "fever", "pneumonia")]
+nlp.get_pipe("medspacy_target_matcher").add(rules)
 nlp.replace_pipe("medspacy_context", "negation_scope", config={{"compat": ["medspacy"]}})
 doc = nlp({NOTE!r})
 print([(ent._.is_negated, ent._.is_uncertain) for ent in doc.ents])

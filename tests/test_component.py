@@ -91,6 +91,15 @@ def test_same_alone_in_a_batch_twice_and_from_threads(nlp):
         assert [results(doc) for doc in pool.map(fresh, TEXTS * 8)] == alone * 8
 
 
+def test_a_huge_doc_keeps_its_place_in_a_batch(nlp):
+    docs = list(nlp.pipe(["No fever.", "All is well. " * 7000, "No rash."]))
+    assert [[span.text for span in doc.spans["negated"]] for doc in docs] == [
+        ["fever"],
+        [],
+        ["rash"],
+    ]
+
+
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_same_in_several_processes(nlp, method, monkeypatch):
     expected = [results(doc) for doc in nlp.pipe(TEXTS)]

@@ -82,7 +82,8 @@ def test_a_missing_corpus_is_fetched_and_checked(tmp_path, monkeypatch):
         member = tarfile.TarInfo("repository/data/conll10/data/task2_eval_rev.xml")
         member.size = 4
         tar.addfile(member, io.BytesIO(b"<a/>"))
-    asset = f"{{dest: assets/downloads/conll2010.tar.gz, url: '{(tmp_path / 'served.tar.gz').as_uri()}'}}"
+    url = (tmp_path / "served.tar.gz").as_uri()
+    asset = f"{{dest: assets/downloads/conll2010.tar.gz, url: '{url}'}}"
     (tmp_path / "project.yml").write_text(f"assets: [{asset}]")
     monkeypatch.delenv("NEGSCOPE_CORPORA", raising=False)
     monkeypatch.setattr(sources, "ROOT", tmp_path)

@@ -22,11 +22,13 @@ tale 1 2 n't x x * n't _ _
 tale 1 3 mind x x * _ mind mind""".replace(" ", "\t")
 BIOSCOPE = """<Annotation><Document><DocID> 7 </DocID><sentence id="S1">It is <xcope id="a"><cue
 type="speculation" ref="a">either</cue> <xcope id="b"><cue type="negation" ref="b">not</cue>
-wet</xcope> <cue type="speculation" ref="a">or</cue> dry</xcope>.</sentence></Document></Annotation>"""
+wet</xcope> <cue type="speculation" ref="a">or</cue> dry</xcope>.</sentence>
+</Document></Annotation>"""
 SZEGED = """<Annotation><Document><DocID>8</DocID><Sentence>Some <ccue
 type="speculation_hypo_doxastic _">believe</ccue> so.</Sentence></Document></Annotation>"""
-SFU = """<DOCUMENT><SENTENCE><W>It</W><cue ID="1" type="negation"><W>isn\x92t</W></cue><xcope><ref SRC="1"/>
-<W>loud</W></xcope><xcope><ref SRC="9"/><W>!</W></xcope></SENTENCE></DOCUMENT>"""
+SFU = """<DOCUMENT><SENTENCE><W>It</W><cue ID="1" type="negation"><W>isn\x92t</W></cue>
+<xcope><ref SRC="1"/><W>loud</W></xcope>
+<xcope><ref SRC="9"/><W>!</W></xcope></SENTENCE></DOCUMENT>"""
 
 
 def quoted(path):
@@ -66,8 +68,10 @@ def test_corpus_readers(tmp_path, name, content, text, marks, windows):
 
 def test_brat_corpora(tmp_path):
     (tmp_path / "a.txt").write_text("No gout or rash\nCough")
-    entities = "T1\tNegation 0 2\tNo\nT2\tSign_symptom 3 7\tgout\nT3\tSign_symptom 11 15\trash\nT4\tSign_symptom 16 21\tCough\n"
-    events = "E1\tNegation:T1 Negates:E2\nE2\tSign_symptom:T2\nE3\tSign_symptom:T3\nE4\tSign_symptom:T4\n"
+    entities = "T1\tNegation 0 2\tNo\nT2\tSign_symptom 3 7\tgout\n"
+    entities += "T3\tSign_symptom 11 15\trash\nT4\tSign_symptom 16 21\tCough\n"
+    events = "E1\tNegation:T1 Negates:E2\nE2\tSign_symptom:T2\n"
+    events += "E3\tSign_symptom:T3\nE4\tSign_symptom:T4\n"
     (tmp_path / "a.ann").write_text(
         entities + events + "R1\tOr Arg1:E3 Arg2:E2\nA1\tPOLARITY E2 NEG\n"
     )
@@ -189,6 +193,32 @@ def test_annotate_a_folder_in_two_processes(negscope, tmp_path):
     )
     assert [len(item.marks) for item in formats.read(tmp_path / "a.spacy")] == [0, 1, 2]
     assert "does not exist" in negscope("annotate", "missing.txt", fails=True).err
+
+
+def test_a_folder_is_read_without_its_output_and_hidden_files(negscope, tmp_path):
+    (tmp_path / ".cache").mkdir()
+    for name in ("a.txt", ".cache/a.txt"):
+        (tmp_path / name).write_text("No rash.")
+    for _ in range(2):
+        negscope("annotate", tmp_path, "-o", tmp_path / "out.jsonl")
+    assert len(list(formats.read(tmp_path / "out.jsonl"))) == 1
+
+
+@pytest.mark.parametrize("name", ["a.xml", "brat"])
+def test_what_is_not_annotated_stays_unknown(tmp_path, name):
+    records = [
+        TRAINING[0],
+        record("Maybe.", ("hedge", "Maybe", ""), layers=frozenset(["hedge_cue"])),
+    ]
+    assert [r.layers for r in formats.read(saved(tmp_path / name, *records))] == [
+        r.layers for r in records
+    ]
+
+
+def test_prodigy_spans_as_people_label_them(tmp_path):
+    spans = [{"start": 0, "end": 2, "label": "NEG"}, {"start": 3, "end": 7, "label": "NEG_SCOPE"}]
+    (tmp_path / "a.jsonl").write_text(json.dumps({"text": "No rash", "spans": spans}))
+    assert quoted(tmp_path / "a.jsonl") == [("No rash", [("negation", "No", "rash")])]
 
 
 def test_least_certain_sentences_come_first(negscope, tmp_path):

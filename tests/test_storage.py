@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import pytest
 import spacy
@@ -108,6 +109,8 @@ def test_wrong_scopes_are_refused():
         Scope("negation", "epistemic", (doc[:1],))
     with pytest.raises(NegscopeError, match="offsets"):
         set_scopes(doc, [Scope("hedge", "hedge", (doc[:1],), part_chars=((90, 95),))])
+    with pytest.raises(NegscopeError, match="part_chars=\\(\\)"):
+        replace(doc._.scopes[0], parts=(doc[1:3],))
     with pytest.raises(NegscopeError, match="annotated kinds"):
         set_scopes(doc, doc._.scopes, kinds=["negation"])
     assert len(doc._.scopes) == 2

@@ -1,3 +1,4 @@
+import pickle
 import shutil
 import subprocess
 import sys
@@ -86,6 +87,8 @@ def test_torch_models_take_odd_docs_alone_and_in_a_batch(trained):
     texts = ["", " \n", "🙂 [SEP] \u200b", "water " * 300 + "does not leak", TRAINING[0].text]
     alone = [[s.cue_chars + s.part_chars for s in nlp(text)._.scopes] for text in texts]
     assert [[s.cue_chars + s.part_chars for s in doc._.scopes] for doc in nlp.pipe(texts)] == alone
+    copy = nlp if "transformer" in nlp.pipe_names else pickle.loads(pickle.dumps(nlp))
+    assert answers(copy) == EXPECTED
     if "transformer" in nlp.pipe_names:
         with pytest.raises(NegscopeError, match="has not run"):
             nlp(texts[-1], disable=["transformer"])
@@ -123,6 +126,23 @@ def test_an_interrupted_run_resumes(tmp_path):
         ["Epoch", "3"],
         ["Epoch", "4"],
     ]
+
+
+def test_changed_data_starts_training_over(tmp_path):
+    settings, lines = config("tiny.cfg", tmp_path, **{"training.max_epochs": 1}), []
+    train(settings, tmp_path, log=lines.append)
+    saved(tmp_path / "data.jsonl", *TRAINING[:4])
+    train(settings, tmp_path, log=lines.append)
+    assert "starts over" in lines[1] and lines[2].startswith("Epoch 1")
+
+
+def test_a_model_says_which_cues_it_never_learned(tmp_path):
+    settings = config("tiny.cfg", tmp_path, **{"training.max_epochs": 1})
+    with pytest.raises(NegscopeError, match="Set negation_convention to 'bioscope'"):
+        prediction.load(train(settings, tmp_path), negation_convention="sherlock")("No rain.")
+    settings["components"]["negation_scope"]["cues"] = "given"
+    with pytest.raises(NegscopeError, match="only scopes"):
+        prediction.load(train(settings, tmp_path), cues="predict")("No rain.")
 
 
 def test_the_papers_recipe_stops_early(tiny_bert, tmp_path):

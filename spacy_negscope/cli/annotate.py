@@ -32,8 +32,8 @@ def annotate(
     column: Column = None,
     id_column: IdColumn = None,
     processes: Annotated[int, Option("--processes", "-n", min=1, help="Worker processes.")] = 1,
-    negation_convention: Annotated[str, Option(help="bioscope or sherlock.")] = "bioscope",
-    hedge_convention: Annotated[str, Option(help="bioscope or szeged.")] = "bioscope",
+    negation_convention: Annotated[str | None, Option(help="bioscope or sherlock.")] = None,
+    hedge_convention: Annotated[str | None, Option(help="bioscope or szeged.")] = None,
     least_certain: Annotated[
         bool, Option("--least-certain", help="Write single sentences, the least certain first.")
     ] = False,
@@ -52,19 +52,25 @@ def annotate(
     def records() -> Iterator[Record]:
         for number, name in enumerate(names, 1):
             if name == "-":
+                if source not in (None, "text"):
+                    raise NegscopeError("Standard input is read as one plain text. Name a file.")
                 with decoding("standard input"):
                     yield Record(sys.stdin.buffer.read().decode("utf-8-sig"), id="stdin")
             elif _exists(name):
                 yield from formats.read(
-                    Path(name), source, column=column, id_column=id_column, unread=unread
+                    Path(name),
+                    source,
+                    column=column,
+                    id_column=id_column,
+                    output=output,
+                    unread=unread,
                 )
             else:
                 yield Record(name, id=f"text{number}")
 
-    nlp = prediction.load(
-        model, negation_convention=negation_convention, hedge_convention=hedge_convention
-    )
-    results = prediction.predict(nlp, records(), processes=processes)
+    settings = {"negation_convention": negation_convention, "hedge_convention": hedge_convention}
+    nlp = prediction.load(model, cues="predict", **{k: v for k, v in settings.items() if v})
+    results = prediction.predict(nlp, records(), processes=processes, keep_sentences=True)
     if output:
         results = iter(tqdm(results, unit=" texts", disable=None))
     if least_certain:

@@ -20,5 +20,11 @@ def convert(
 ) -> None:
     """Convert annotations from one format to another, and say what was lost."""
     unread: Counter[str] = Counter()
-    save(formats.read(input, source, column=column, id_column=id_column, unread=unread), output, to)
+    save(
+        formats.read(
+            input, source, column=column, id_column=id_column, output=output, unread=unread
+        ),
+        output,
+        to,
+    )
     tell("Not read", unread)

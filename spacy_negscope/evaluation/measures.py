@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..assertion import HEDGED, NEGATED, Index
-from ..formats.tokens import tokens_of
+from ..formats.tokens import tokens_of, with_sentences
 from ..records import (
     CUE,
     HEDGE,
@@ -167,6 +167,7 @@ def _kim_measures(
 
 def count(gold: Record, found: Record, kinds: Sequence[str]) -> list[Tally]:
     """One tally for each gold sentence. Both records hold the same text."""
+    gold = with_sentences(gold)
     words = Words.of(gold)
     starts = [0, *(start for start, _ in gold.sentences[1:])]
     bounds = [words.grid.bounds(start, start)[0] for start in starts] + [len(words.grid)]

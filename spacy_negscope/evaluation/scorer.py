@@ -71,7 +71,9 @@ def with_intervals(tallies: Sequence[Tally], samples: int, seed: int = 0) -> Sco
 
 def score_pairs(pairs: Iterable[Sequence[Record]], bootstrap: int = 0) -> Scores:
     """The scores of (gold, predicted) records, for the kinds that both annotate."""
-    tallies = [tally for gold, found in pairs for tally in count(gold, found, found.kinds)]
+    pairs = list(pairs)
+    kinds = [kind for kind in KINDS if any(kind in found.kinds for _, found in pairs)]
+    tallies = [tally for gold, found in pairs for tally in count(gold, found, kinds)]
     return with_intervals(tallies, bootstrap)
 
 

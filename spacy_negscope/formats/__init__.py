@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import NegscopeError, check_choice
 from ..files import read_lines, read_text
-from ..records import REACH, Record
+from ..records import CUE, NEGATION, REACH, Record
 from . import bioscope, brat, docbin, html, jsonl, prodigy, sem, sfu, table
 
 
@@ -60,12 +60,18 @@ def detect(path: Path) -> str | None:
     return name
 
 
+def _is_input(file: Path, folder: Path, output: Path | None) -> bool:
+    hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
+    return not hidden and not (output and file.resolve() == output.resolve())
+
+
 def read(
     path: Path,
     format: str | None = None,
     *,
     column: str | None = None,
     id_column: str | None = None,
+    output: Path | None = None,
     unread: Counter[str] | None = None,
 ) -> Iterator[Record]:
     """The records of a file or folder. What cannot be read as one is counted in `unread`."""
@@ -80,7 +86,7 @@ def read(
         sources = [(path, "brat")]
     else:
         files = sorted(file for file in path.rglob("*") if file.is_file())
-        found = [(f, detect(f)) for f in files if not f.name.startswith(".")]
+        found = [(f, detect(f)) for f in files if _is_input(f, path, output)]
         if format:  # one format may stand for the others that share its suffix
             suffixes = {f.suffix for f, name in found if READERS.get(name or "") is READERS[format]}
             found = [
@@ -123,6 +129,11 @@ def write(records: Iterable[Record], path: Path, format: str | None = None) -> C
                 lost["reaches"] += sum(bool(mark.reach) for mark in record.marks)
             if format not in ("jsonl", "docbin"):
                 lost["mention labels"] += len(record.mentions)
+            if format in ("brat", "prodigy", "sem"):
+                lost["notes that a text's labels are incomplete"] += bool(record.partial)
+            if format == "sem":
+                unknown = CUE[NEGATION] not in record.layers
+                lost["texts' lack of negation labels (written as no negation)"] += unknown
             yield record
 
     return WRITERS[format](watched(), path) + lost

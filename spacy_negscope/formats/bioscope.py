@@ -15,15 +15,18 @@ from ..records import (
     HEDGE,
     KINDS,
     NEGATION,
+    REACH,
     SCOPE,
     Mark,
     Range,
     Record,
     join,
     layers_of,
+    layers_used,
     subtract,
     tidy,
 )
+from .tokens import with_sentences
 
 VERSION = "1"
 _SZEGED_TYPES = {
@@ -44,16 +47,19 @@ def read(path: Path) -> Iterator[Record]:
     szeged = root.find(".//Sentence") is not None
     # CoNLL-2010 marks no negation, and only its creator tells it from BioScope.
     hedges_only = szeged or root.get("creator") == "BioscopeWriterCasConsumer"
-    kinds = root.get("kinds", HEDGE if hedges_only else " ".join(KINDS)).split()
+    kinds = [HEDGE] if hedges_only else KINDS
+    annotated = layers_of(kinds, CUE) if szeged else layers_of(kinds, CUE, SCOPE)
     for document in root.iter("Document"):
         elements = list(document.iter("Sentence" if szeged else "sentence"))
         sentences = [_sentence(path, element) for element in elements]
         gaps = [element.get("gap", " ") for element in elements]
         record = join(sentences, gaps) if sentences else Record("")
         record.id = (document.findtext("DocID") or "").strip()
-        present = {*kinds, *(mark.kind for mark in record.marks)} & set(KINDS)
-        record.layers = layers_of(present, CUE) if szeged else layers_of(present, CUE, SCOPE)
-        record.conventions = dict.fromkeys(record.kinds, "szeged" if szeged else "bioscope")
+        record.layers = frozenset(document.get("layers", " ".join(annotated)).split())
+        record.layers |= layers_used(record.marks)
+        record.partial = frozenset(document.get("partial", "").split())
+        default = "szeged" if szeged else "bioscope"
+        record.conventions = {kind: document.get(kind, default) for kind in record.kinds}
         record.meta = {"sentence_ids": [element.get("id", "") for element in elements]}
         if orphans := sum(sentence.meta["scopes_without_cue"] for sentence in sentences):
             record.meta["unread"] = {"scopes without a cue": orphans}
@@ -114,12 +120,11 @@ def write(records: Iterable[Record], path: Path) -> Counter[str]:
     lost: Counter[str] = Counter()
     with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         file.write('<?xml version="1.0" encoding="utf-8"?>\n')
-        number = 0
+        file.write(f'<Annotation negscope="{VERSION}"><DocumentSet>\n')
         for number, record in enumerate(records, 1):
-            if number == 1:
-                file.write(_header(record.kinds))
             lost["control characters"] += len(_NOT_XML.findall(record.text + record.id))
-            file.write(f'<Document type="Text"><DocID type="ID">{_escape(record.id)}</DocID>\n')
+            file.write(f'<Document type="Text" {_attributes(record)}>')
+            file.write(f'<DocID type="ID">{_escape(record.id)}</DocID>\n')
             file.write('<DocumentPart type="Text">\n')
             ranges = _sentence_ranges(record)
             for index, sentence in enumerate(record.split(ranges)):
@@ -130,12 +135,16 @@ def write(records: Iterable[Record], path: Path) -> Counter[str]:
                 inner = _inline(sentence, name, lost)
                 file.write(f'<sentence id="S{name}"{spacing}>{inner}</sentence>\n')
             file.write("</DocumentPart></Document>\n")
-        file.write(("" if number else _header(KINDS)) + "</DocumentSet></Annotation>\n")
+        file.write("</DocumentSet></Annotation>\n")
     return lost
 
 
-def _header(kinds: Iterable[str]) -> str:
-    return f'<Annotation negscope="{VERSION}" kinds="{" ".join(kinds)}"><DocumentSet>\n'
+def _attributes(record: Record) -> str:
+    layers = sorted(record.layers - set(REACH.values()))
+    values = {"layers": " ".join(layers), **record.conventions}
+    if record.partial:
+        values["partial"] = " ".join(sorted(record.partial))
+    return " ".join(f"{name}={quoteattr(value)}" for name, value in values.items())
 
 
 def _escape(text: str) -> str:
@@ -144,7 +153,7 @@ def _escape(text: str) -> str:
 
 def _sentence_ranges(record: Record) -> list[Range]:
     """Whole sentences, stretched to both ends of the text."""
-    ranges = record.whole_sentences()
+    ranges = with_sentences(record).whole_sentences()
     ranges[0] = 0, ranges[0][1]
     ranges[-1] = ranges[-1][0], len(record.text)
     return ranges

@@ -20,7 +20,9 @@ from ..records import (
     Ranges,
     Record,
     layers_of,
+    layers_used,
     tidy,
+    type_named,
 )
 
 VERSION = "1"
@@ -93,24 +95,25 @@ def _parse(path: Path) -> Standoff:
 def read(path: Path) -> Iterator[Record]:
     """One .ann file, or all in a folder."""
     folder = path if path.is_dir() else path.parent
-    header, ids = {}, {}
-    if (folder / "annotation.conf").exists():
-        lines = (line for _, line in read_lines(folder / "annotation.conf"))
-        stamp = next((line for line in lines if line.startswith(_STAMP)), "")
-        header = dict(enumerate(stamp.removeprefix(_STAMP).split()))
-        if header.pop(0, VERSION) != VERSION:
-            raise NegscopeError(f"{folder} was written by a later release. Upgrade spacy-negscope.")
+    listed = {}
     if (folder / _IDS).exists():
-        ids = dict(line.partition("\t")[::2] for _, line in read_lines(folder / _IDS))
-    for file in sorted(path.rglob("*.ann")) if path.is_dir() else [path]:
+        stamp, *lines = (line for _, line in read_lines(folder / _IDS))
+        if stamp != _STAMP + VERSION:
+            raise NegscopeError(f"{folder} was written by a later release. Upgrade spacy-negscope.")
+        listed = {name: rest for name, *rest in (line.split("\t", 2) for line in lines if line)}
+    files = {*path.rglob("*.ann"), *path.rglob("*.txt")} if path.is_dir() else {path}
+    for file in sorted({file.with_suffix(".ann") for file in files}):
+        if not file.exists():
+            text = read_text(file.with_suffix(".txt"), newline="")
+            yield Record(text, id=file.stem, layers=frozenset())
+            continue
         found = _parse(file)
-        record = Record(found.text, id=ids.get(file.stem, file.stem), layers=frozenset())
+        layers, id = listed.get(file.stem, (" ".join(layers_of(KINDS, CUE, SCOPE)), file.stem))
+        record = Record(found.text, id=id, layers=frozenset())
         types = {type for type, _ in found.entities.values()}
-        if header or not types or any(type.startswith(_CUE_PREFIX) for type in types):
+        if listed or not types or any(type.startswith(_CUE_PREFIX) for type in types):
             record.marks = _own_marks(found, file)
-            tables = (CUE, SCOPE, REACH) if "Reach" in types else (CUE, SCOPE)
-            used = layers_of({mark.kind for mark in record.marks} if header else KINDS, *tables)
-            record.layers = frozenset(header.values()) | used
+            record.layers = frozenset(layers.split()) | layers_used(record.marks)
         else:
             record.sentences = [m.span() for m in re.finditer(r"\S(?:.*\S)?", found.text)]
             record.marks = list(_leaf_marks(found))
@@ -134,7 +137,9 @@ def _own_marks(found: Standoff, path: Path) -> list[Mark]:
                 tidy(found.text, r) for r in (ranges, linked[id, "Scope"], linked[id, "Reach"])
             )
             cue_parts, scope, reach = parts
-            marks.append(Mark(type.removeprefix(_CUE_PREFIX), cue_parts, scope, reach))
+            if not cue_parts:
+                raise NegscopeError(f"{path}: the cue {id} holds no text. Delete it.")
+            marks.append(Mark(type_named(type.removeprefix(_CUE_PREFIX)), cue_parts, scope, reach))
         elif id not in used:
             raise NegscopeError(f"{path}: the {type} {id} belongs to no cue. Link or delete it.")
     return sorted(marks, key=lambda mark: mark.cue)
@@ -174,20 +179,18 @@ def write(records: Iterable[Record], path: Path) -> Counter[str]:
     """A folder, with one numbered text for each record."""
     if path.exists() and any(path.iterdir() if path.is_dir() else [path]):
         raise NegscopeError(f"{path} is not empty, and may hold corrections. Name a new folder.")
-    types, ids = {NEGATION, "epistemic"}, []
-    layers: set[str] = set()
+    types, ids = {NEGATION, "epistemic"}, [_STAMP + VERSION + "\n"]
     with atomic(path) as folder:
         folder.mkdir()
         for number, record in enumerate(records, 1):
             name = f"{number:06}_{re.sub(r'[^A-Za-z0-9_-]+', '_', record.id)[:60]}".rstrip("_")
-            ids.append(f"{name}\t{' '.join(record.id.splitlines())}\n")
+            cells = name, " ".join(sorted(record.layers)), " ".join(record.id.splitlines())
+            ids.append("\t".join(cells) + "\n")
             types |= {_name(mark) for mark in record.marks}
-            layers |= record.layers
             (folder / f"{name}.txt").write_text(record.text, "utf-8", newline="")
             (folder / f"{name}.ann").write_text("".join(_lines(record)), "utf-8", newline="")
         cues = [_CUE_PREFIX + type for type in sorted(types)]
         conf = [
-            _STAMP + " ".join([VERSION, *sorted(layers)]),
             "[entities]",
             *cues,
             "Scope",

@@ -8,7 +8,19 @@ from typing import Any
 
 from ..errors import NegscopeError, check_choice
 from ..files import atomic, read_lines
-from ..records import CUE, KINDS, LAYERS, REACH, SCOPE, Mark, Ranges, Record, layers_of
+from ..records import (
+    CUE,
+    KINDS,
+    LAYERS,
+    REACH,
+    SCOPE,
+    Mark,
+    Ranges,
+    Record,
+    layers_of,
+    layers_used,
+    type_named,
+)
 
 VERSION = 1
 _OWN_KEYS = {"negscope", "id", "text", "scopes", "layers", "partial", "conventions"}
@@ -80,10 +92,17 @@ def from_dict(item: dict[str, Any], column: str = "text") -> Record:
     marks = []
     for scope in item.get("scopes", ()):
         cue = ranges_in(text, scope["cue"])
-        if not cue or not isinstance(scope["type"], str):
+        if (
+            not cue
+            or not all(text[a:b].strip() for a, b in cue)
+            or not isinstance(scope["type"], str)
+        ):
             raise NegscopeError("a scope needs a type and a cue. Add them.")
-        parts, reach = (ranges_in(text, scope.get(key, ())) for key in ("parts", "reach"))
-        marks.append(Mark(scope["type"], cue, parts, reach, scope.get("score")))
+        parts, reach = (
+            tuple((a, b) for a, b in ranges_in(text, scope.get(key, ())) if text[a:b].strip())
+            for key in ("parts", "reach")
+        )
+        marks.append(Mark(type_named(scope["type"]), cue, parts, reach, scope.get("score")))
     tables = (CUE, SCOPE, REACH) if any(mark.reach for mark in marks) else (CUE, SCOPE)
     layers = item.get("layers", layers_of(KINDS if "scopes" in item else (), *tables))
     for layer in layers:
@@ -98,7 +117,7 @@ def from_dict(item: dict[str, Any], column: str = "text") -> Record:
         text,
         marks,
         id=str(ids[0]) if ids else "",
-        layers=frozenset(layers),
+        layers=frozenset(layers) | layers_used(marks),
         partial=frozenset(item.get("partial", ())),
         conventions=dict(item.get("conventions", {})),
         sentences=list(ranges_in(text, item.get("sentences", ()))),

@@ -8,7 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import NegscopeError
-from ..records import CUE, KINDS, REACH, SCOPE, Grid, Mark, Range, Record, layers_of, tidy
+from ..records import (
+    CUE,
+    KINDS,
+    SCOPE,
+    Grid,
+    Mark,
+    Range,
+    Record,
+    layers_of,
+    layers_used,
+    tidy,
+    type_named,
+)
 from . import jsonl
 from .tokens import english
 
@@ -29,13 +41,14 @@ def _from_task(task: dict[str, Any]) -> Record:
     for index, span in enumerate(task.get("spans", ())):
         if not (label := _LABEL.fullmatch(span["label"])):
             raise NegscopeError("a span has no label. Add one.")
-        role = label[1].lower()
+        role = re.sub(r"^(neg|negation|hedge)_(?=scope$)", "", label[1].lower())
         # Without numbers, each cue stands alone, and a lone cue takes the scope.
         number = label[2] or ("" if role in ("scope", "reach") else f"#{index}")
         parts[number][role] += jsonl.ranges_in(text, [(span["start"], span["end"])])
     if "" in parts and len(parts) == 2:
         loose = parts.pop("")
-        next(iter(parts.values())).update(loose)
+        for role, ranges in loose.items():
+            next(iter(parts.values()))[role] += ranges
     marks = []
     for number, roles in parts.items():
         scope, reach = (tidy(text, roles.pop(role, [])) for role in ("scope", "reach"))
@@ -45,11 +58,15 @@ def _from_task(task: dict[str, Any]) -> Record:
                 "Give each cue and its scope one number: NEGATION_1, SCOPE_1, EPISTEMIC_2, SCOPE_2."
             )
         ((type, cue),) = roles.items()
-        marks.append(Mark(own.get("types", {}).get(type, type), tidy(text, cue), scope, reach))
-    tables = (CUE, SCOPE, REACH) if any(mark.reach for mark in marks) else (CUE, SCOPE)
+        if not tidy(text, cue):
+            raise NegscopeError("a cue holds no text. Delete it.")
+        type = type_named(own.get("types", {}).get(type, type))
+        marks.append(Mark(type, tidy(text, cue), scope, reach))
     layers = frozenset(own.get("layers", layers_of(KINDS, CUE, SCOPE)))
-    layers |= layers_of({mark.kind for mark in marks}, *tables)
-    record = Record(text, sorted(marks, key=lambda m: m.cue), str(meta.pop("id", "")), layers)
+    layers |= layers_used(marks)
+    record = Record(
+        text, sorted(marks, key=lambda m: m.cue), str(meta.pop("id", task.get("id", ""))), layers
+    )
     if task.get("answer", "accept") != "accept":
         record.marks, record.layers = [], frozenset()
         meta["unread"] = {"labels of rejected or ignored tasks": 1}

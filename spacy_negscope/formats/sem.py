@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import groupby, repeat
 from pathlib import Path
 
@@ -21,7 +23,7 @@ from ..records import (
     layers_of,
     tidy,
 )
-from .tokens import detokenize, tokens_of
+from .tokens import detokenize, tokens_of, with_sentences
 
 Row = tuple[int, list[str]]
 
@@ -29,17 +31,18 @@ Row = tuple[int, list[str]]
 def read(path: Path) -> Iterator[Record]:
     """One record per chapter."""
     rows = ((n, _cells(path, n, line)) for n, line in read_lines(path) if line.strip())
-    for chapter, lines in groupby(rows, key=lambda row: row[1][0]):
-        blocks = [list(block) for _, block in groupby(lines, key=lambda row: row[1][1])]
+    found = (list(block) for _, block in groupby(rows, key=lambda row: row[1][:2]))
+    for chapter, group in groupby(found, key=lambda block: block[0][1][0]):
+        blocks = list(group)
         sentences = [_sentence(path, block) for block in blocks]
         record = join(sentences, repeat(" "))
         record.id = chapter
         record.meta = {
-            "columns": ["\t".join(cells[:7]) for block in blocks for _, cells in block],
-            "tokens": [
+            "sem_columns": ["\t".join(cells[:7]) for block in blocks for _, cells in block],
+            "sem_tokens": [
                 (start + offset, end + offset)
                 for sentence, (offset, _) in zip(sentences, record.sentences, strict=True)
-                for start, end in sentence.meta["tokens"]
+                for start, end in sentence.meta["sem_tokens"]
             ],
         }
         yield record
@@ -75,7 +78,7 @@ def _sentence(path: Path, rows: list[Row]) -> Record:
         marks,
         layers=layers_of([NEGATION], CUE, SCOPE),
         conventions={NEGATION: "sherlock"},
-        meta={"tokens": tokens},
+        meta={"sem_tokens": tokens},
     )
 
 
@@ -103,11 +106,14 @@ def _is_tail(cells: list[str], column: int) -> bool:
 
 def write(records: Iterable[Record], path: Path) -> Counter[str]:
     lost: Counter[str] = Counter()
-    blocks = []
+    blocks, chapters = [], set()
     for number, record in enumerate(records, 1):
         tokens = tokens_of(record)
         grid = Grid.of(tokens)
         chapter = "_".join(record.id.split()) or f"doc{number}"
+        chapter += f"_{number}" * (chapter in chapters)
+        chapters.add(chapter)
+        record = _within_sentences(with_sentences(record), lost)
         marks = record.of_kind(NEGATION)
         lost["hedges"] += len(record.marks) - len(marks)
         sentences = record.whole_sentences()
@@ -118,7 +124,9 @@ def write(records: Iterable[Record], path: Path) -> Counter[str]:
             for position, i in enumerate(range(*grid.bounds(*chars))):
                 word = record.words((tokens[i],))
                 own = f"{chapter}\t{index}\t{position}\t{word}\t_\t_\t_"
-                cells = (record.meta["columns"][i] if "columns" in record.meta else own).split("\t")
+                cells = (
+                    record.meta["sem_columns"][i] if "sem_columns" in record.meta else own
+                ).split("\t")
                 for mark in inside:
                     cells += [_cell(cells[3], tokens[i], r) for r in (mark.cue, mark.scope, ())]
                 lines.append(cells if inside else [*cells, "***"])
@@ -128,6 +136,15 @@ def write(records: Iterable[Record], path: Path) -> Counter[str]:
         lost["texts' exact spacing"] += " ".join(spelled) != record.text
     write_text(path, "\n".join(blocks) + "\n")
     return lost
+
+
+def _within_sentences(record: Record, lost: Counter[str]) -> Record:
+    sentences, marks = Grid.of(record.sentences), []
+    for mark in record.marks:
+        own = sentences.ranges(sentences.touched(mark.cue)[:1])
+        marks.append(mark.map(partial(intersect, second=own)))
+        lost["scopes' parts beyond their sentence"] += marks[-1].scope != mark.scope
+    return replace(record, marks=[mark for mark in marks if mark.cue])
 
 
 def _cell(word: str, token: Range, ranges: Ranges) -> str:

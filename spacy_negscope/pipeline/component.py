@@ -11,7 +11,6 @@ from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
-from spacy.training.batchers import minibatch_by_words
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate
 
@@ -99,18 +98,38 @@ class NegationScope(TrainablePipe):
         return 1
 
     def predict(self, docs: Iterable[Doc]) -> list[list[Mark]]:
-        groups = minibatch_by_words(docs, _TOKENS_AT_ONCE)
-        return [marks for group in groups for marks in self._predict(group)]
+        results: list[list[Mark]] = []
+        group: list[Doc] = []
+        size = 0
+        for doc in docs:
+            group.append(doc)
+            size += len(doc)
+            if size >= _TOKENS_AT_ONCE:
+                results += self._predict(group)
+                group, size = [], 0
+        return results + self._predict(group)
+
+    def _wanted(self, tasks: Mapping[str, int]) -> tuple[int, ...]:
+        """The tasks to find cues for. A kind that the model never learned finds nothing."""
+        known = self._learned["tasks"]
+        if self.cues == "given":
+            return ()
+        if not known and self._learned.get("trained"):
+            raise NegscopeError('This model learned no cues, only scopes. Use cues="given".')
+        for kind, task in tasks.items():
+            if task not in known and (
+                other := [c for k, c in map(TASKS.__getitem__, known) if k == kind]
+            ):
+                raise NegscopeError(
+                    f"This model did not learn {kind} cues under the {TASKS[task][1]} convention. "
+                    f"Set {kind}_convention to {other[0]!r}."
+                )
+        return tuple(task for task in tasks.values() if task in known)
 
     def _predict(self, docs: list[Doc]) -> list[list[Mark]]:
         learned = self._learned
         tasks = {kind: TASKS.index((kind, self.conventions[kind])) for kind in KINDS}
-        wanted = tuple(task for task in tasks.values() if task in learned["tasks"])
-        if self.cues == "given":
-            wanted = ()
-        elif learned["tasks"] and not wanted:
-            known = ", ".join("{}_convention={!r}".format(*TASKS[t]) for t in learned["tasks"])
-            raise NegscopeError(f"This model learned no cues for these conventions. Use {known}.")
+        wanted = self._wanted(tasks)
         labels = learned["labels"]
         windows: list[Window] = []
         fixed: list[list[Query]] = []
@@ -183,7 +202,7 @@ class NegationScope(TrainablePipe):
             windows, targets = self._targets(examples)
             tasks = [tuple(target.cues) if self.cues == "predict" else () for target in targets]
             self.cfg["tasks"] = sorted(set(self.cfg["tasks"]).union(*tasks))
-            self.cfg["from_boundaries"] = self.loss.boundary == "only"
+            self.cfg.update(trained=True, from_boundaries=self.loss.boundary == "only")
             docs = [example.predicted for example in examples]
             set_dropout_rate(self.model, drop)
             job = Job(docs, windows, tasks, lambda number, _: targets[number].queries)

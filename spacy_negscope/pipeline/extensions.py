@@ -75,7 +75,8 @@ def in_hedge_scope(token: Token) -> bool:
 
 def _judge(span: Span) -> tuple[str, list[Mark]]:
     doc = span.doc
-    return _index(doc, REACH.values()).assertion(
+    _index(doc, [REACH[HEDGE]])  # without both groups, "affirmed" would be a guess
+    return _index(doc, [REACH[NEGATION]]).assertion(
         range(span.start, span.end), lambda i: not (doc[i].is_punct or doc[i].is_space)
     )
 

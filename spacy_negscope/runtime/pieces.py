@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
+from typing import Any
 
 import numpy
 from numpy.typing import NDArray
@@ -54,6 +56,10 @@ class Splitter:
         probe = self.tokenizer.encode("a")
         self.n_before = probe.special_tokens_mask.index(0)
         self.n_after = probe.special_tokens_mask[::-1].index(0)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A tokenizer loses its settings on the way to another process."""
+        return partial(Splitter, line_marks=self.line_marks), (self.tokenizer.to_str(),)
 
     def __call__(self, window: Window) -> Pieces:
         text = window.text

@@ -39,9 +39,11 @@ def _attend(
     return output.to(query.dtype).transpose(1, 2).contiguous(), None
 
 
+AttentionInterface.register(_ATTENTION, _attend)
+
+
 def speed_up(transformer: Any) -> None:
     """For BERT-like models that are given a four-dimensional mask. Attention has no dropout."""
-    AttentionInterface.register(_ATTENTION, _attend)
     transformer.config._attn_implementation = _ATTENTION
     for module in list(transformer.modules()):
         if isinstance(getattr(module, "dropout", None), nn.Dropout) and not hasattr(

@@ -45,7 +45,7 @@ def hold_out(
 
 def _rehearsal(base: Path, sentences: Sequence[Record]) -> list[Record]:
     """The old model's answers for the kinds that the user left unannotated, lest it forget them."""
-    lacking = [sentence for sentence in sentences if len(sentence.kinds) < len(KINDS)]
+    lacking = [sentence for sentence in sentences if len(sentence.kinds) == 1]
     kept = []
     for sentence, old in zip(
         lacking, prediction.predict(prediction.load(base), lacking), strict=True

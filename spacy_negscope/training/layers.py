@@ -1,6 +1,7 @@
 """The thinc models behind the Encoder, Listener and Marker architectures."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy
@@ -24,33 +25,34 @@ _CUES_AT_ONCE = 256
 
 
 def build_encoder(name: str, **settings: Any) -> Model[list[Doc], list[Floats2d]]:
-    def init(model: Model, X: Any = None, Y: Any = None) -> None:
-        if not shim.is_set:
-            shim.module = Encoder.pretrained(name, **settings)
-        model.set_dim("nO", shim.module.width, force=True)
+    init = partial(_init_encoder, name, settings)
+    return Model(ENCODER, _encode, init=init, shims=[ModuleShim(Encoder)], dims={"nO": None})
 
-    shim = ModuleShim(Encoder)
-    return Model(ENCODER, _encode, init=init, shims=[shim], dims={"nO": None})
+
+def _init_encoder(name: str, settings: dict, model: Any, X: Any = None, Y: Any = None) -> None:
+    shim = model.shims[0]
+    if not shim.is_set:
+        shim.module = Encoder.pretrained(name, **settings)
+    model.set_dim("nO", shim.module.width, force=True)
 
 
 def build_network(name: str, encoder: Model, *, lr_scale: float, **spec: Any) -> Network:
-    def init(model: Model, X: Job | None = None, Y: Any = None) -> None:
-        encoder.initialize(X=X.docs if X else None)
-        if not shim.is_set:
-            width = _width(encoder)
-            shim.module = Heads({**spec, "width": width, "types": model.attrs["n_types"]})
-
-    shim = ModuleShim(Heads, lr_scale)
-    forward = _listen if name == LISTENER else _mark
     return Model(
         name,
-        forward,
-        init=init,
+        _listen if name == LISTENER else _mark,
+        init=partial(_init_network, spec),
         layers=[encoder],
         refs={"tok2vec": encoder},
-        shims=[shim],
+        shims=[ModuleShim(Heads, lr_scale)],
         attrs={"n_types": 0},
     )
+
+
+def _init_network(spec: dict, model: Any, X: Job | None = None, Y: Any = None) -> None:
+    encoder, shim = model.layers[0], model.shims[0]
+    encoder.initialize(X=X.docs if X else None)
+    if not shim.is_set:
+        shim.module = Heads({**spec, "width": _width(encoder), "types": model.attrs["n_types"]})
 
 
 def _width(tok2vec: Model) -> int:

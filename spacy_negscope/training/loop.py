@@ -4,8 +4,9 @@ Unlike `spacy train` this draws a fresh sample of the corpus each epoch, resumes
 schedules of spacy_negscope.AdamW.v1.
 """
 
+import hashlib
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,8 @@ def train(config: Config, output: Path, log: Callable[[str], None] = print) -> P
         raise NegscopeError("Set training.max_epochs to the number of epochs to train for.")
     weights = {name: weight for name, weight in settings["score_weights"].items() if weight}
     evaluate = create_evaluation_callback(nlp, dev, weights)
-    scores = _resume(nlp, output, log)
+    data = data_digest(filled["corpora"])
+    scores = _resume(nlp, output, data, log)
     for epoch in range(len(scores), epochs):
         patience = settings["patience"]
         if scores and patience and epoch - 1 - scores.index(max(scores)) >= patience:
@@ -77,26 +79,38 @@ def train(config: Config, output: Path, log: Callable[[str], None] = print) -> P
         log(f"Epoch {epoch + 1}  loss {sum(losses.values()) / len(batches):.3f}  {figures}")
         # Without early stopping the rate has decayed by design, and the last epoch is the best.
         if (score >= max(scores)) if patience else epoch + 1 == epochs:
-            _save(nlp, output / BEST, scores)
-        _save(nlp, output / LAST, scores)
+            _save(nlp, output / BEST, scores, data)
+        _save(nlp, output / LAST, scores, data)
     return output / BEST
 
 
-def _save(nlp: Language, path: Path, scores: list[float]) -> None:
+def data_digest(section: Mapping[str, Any]) -> str:
+    """A checksum over every file that a section of the config names as a `path`."""
+    digest = hashlib.sha256()
+    for key, value in sorted(section.items()):
+        if isinstance(value, Mapping):
+            digest.update(data_digest(value).encode())
+        elif key == "path" and value:
+            for file in filter(Path.is_file, [Path(value), *sorted(Path(value).rglob("*"))]):
+                digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+def _save(nlp: Language, path: Path, scores: list[float], data: str) -> None:
     with atomic(path) as scratch:
         nlp.to_disk(scratch)
-        srsly.write_json(scratch / PROGRESS, {"scores": scores})
+        srsly.write_json(scratch / PROGRESS, {"scores": scores, "data": data})
 
 
-def _resume(nlp: Language, output: Path, log: Callable[[str], None]) -> list[float]:
-    """Load the last checkpoint if it has this config. Adam's moments start afresh."""
+def _resume(nlp: Language, output: Path, data: str, log: Callable[[str], None]) -> list[float]:
+    """Load the last checkpoint if it has this config and data. Adam's moments start afresh."""
     last = output / LAST
     if not (last / PROGRESS).exists():
         return []
-    if (last / "config.cfg").read_text("utf-8") != nlp.config.to_str():
-        log(f"{last} has another config, so training starts over.")
-        return []
     progress: Any = srsly.read_json(last / PROGRESS)
+    if (last / "config.cfg").read_text("utf-8") != nlp.config.to_str() or progress["data"] != data:
+        log(f"{last} has another config or other data, so training starts over.")
+        return []
     log(f"Resuming from {last} after epoch {len(progress['scores'])}. Delete it to start over.")
     nlp.from_disk(last)
     return progress["scores"]

@@ -1,5 +1,6 @@
 """Holds a torch module in a thinc model, and stores it without pickles."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -53,12 +54,12 @@ class ModuleShim(PyTorchShim):
         if not self.is_set:
             return srsly.msgpack_dumps({})
         state = {name: value.contiguous() for name, value in self.module.state_dict().items()}
-        spec = srsly.json_dumps(self.module.spec)
+        spec = json.dumps(self.module.spec)  # srsly would round an epsilon of 1e-12 to zero
         return srsly.msgpack_dumps({"spec": spec, "state": safetensors.torch.save(state)})
 
     def from_bytes(self, bytes_data: bytes) -> "ModuleShim":
         if stored := srsly.msgpack_loads(bytes_data):
-            module = self.build(srsly.json_loads(stored["spec"]))
+            module = self.build(json.loads(stored["spec"]))
             module.load_state_dict(safetensors.torch.load(stored["state"]))
             self.module = module
         return self
