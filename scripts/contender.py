@@ -15,14 +15,12 @@ from spacy.tokens import Doc, Span
 from spacy.util import filter_spans
 
 
-def load(system: str, model: str) -> tuple[Any, Any, Callable[[Span], str]]:
-    """The sentencizer's pipeline, the system's component, and how to read its answer."""
-    nlp = spacy.blank("en")
-    nlp.add_pipe("sentencizer")
+def load(nlp: Any, system: str, model: str) -> tuple[Any, Callable[[Span], str]]:
+    """The system's component, and how to read its answer."""
     if system == "negspacy":
         import negspacy.negation  # noqa: F401
 
-        return nlp, nlp.create_pipe("negex"), lambda span: "negated" if span._.negex else "affirmed"
+        return nlp.create_pipe("negex"), lambda span: "negated" if span._.negex else "affirmed"
     if system == "medspacy":
         import medspacy  # noqa: F401
 
@@ -31,10 +29,10 @@ def load(system: str, model: str) -> tuple[Any, Any, Callable[[Span], str]]:
                 "negated" if span._.is_negated else "hedged" if span._.is_uncertain else "affirmed"
             )
 
-        return nlp, nlp.create_pipe("medspacy_context"), answer
+        return nlp.create_pipe("medspacy_context"), answer
     settings = {"path": model, "gate": system != "ours, no gate"}
     component = nlp.create_pipe("negation_scope", config={"model": settings})
-    return nlp, component, lambda span: span._.assertion
+    return component, lambda span: span._.assertion
 
 
 def with_mentions(doc: Doc, mentions: list[list[int]]) -> tuple[Doc, list[Span]]:
@@ -47,8 +45,10 @@ def with_mentions(doc: Doc, mentions: list[list[int]]) -> tuple[Doc, list[Span]]
 def main() -> None:
     system, model = sys.argv[1:]
     sets = json.load(sys.stdin)
+    nlp = spacy.blank("en")
+    nlp.add_pipe("sentencizer")
     start = time.perf_counter()
-    nlp, component, answer = load(system, model)
+    component, answer = load(nlp, system, model)
     component(nlp("No fever."))
     result: dict[str, Any] = {"load": time.perf_counter() - start}
     for name, items in sets.items():
@@ -58,8 +58,7 @@ def main() -> None:
         list(component.pipe(docs) if hasattr(component, "pipe") else map(component, docs))
         answers = [answer(span) for _, spans in pairs for span in spans]
         result[name] = {"seconds": time.perf_counter() - start, "answers": answers}
-    # Linux reports kilobytes, and macOS bytes.
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # in bytes on macOS
     result["megabytes"] = peak / (2**20 if sys.platform == "darwin" else 2**10)
     print("\n" + json.dumps(result))
 

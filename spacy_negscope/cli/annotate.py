@@ -14,7 +14,7 @@ from ..files import decoding
 from ..records import Mark, Record
 from .common import Column, From, IdColumn, Model, To, save, tell
 
-_PATH_LIKE = re.compile(r"\S*(/\S*/\S*|\.(txt|csv|tsv|jsonl?|xml|spacy|ann|md|sem))|\S+/", re.I)
+_PATH_LIKE = re.compile(r".*\.(txt|csv|tsv|jsonl?|xml|spacy|ann|md|sem)|\S*/\S*/\S*|\S+/", re.I)
 
 
 def annotate(
@@ -44,7 +44,8 @@ def annotate(
     unread: Counter[str] = Counter()
     names = inputs or ["-"]
     for name in names:
-        if _PATH_LIKE.fullmatch(name) and not _exists(name):
+        one_word = output and name != "-" and len(name.split()) == 1
+        if (one_word or _PATH_LIKE.fullmatch(name)) and not _exists(name):
             raise NegscopeError(f"{name} does not exist. Check the path.")
         if output and _exists(name) and output.resolve() == Path(name).resolve():
             raise NegscopeError(f"{output} is also an input. Name another output.")

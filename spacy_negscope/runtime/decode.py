@@ -17,6 +17,8 @@ _AFFIX = re.compile(
 )
 # The log-odds by which a scope with gaps must beat the best unbroken one.
 _GAP_COST = {"bioscope": 12.0, "szeged": 12.0, "sherlock": 4.0}
+# Added to each token's log-odds: on dev, Sherlock's long scopes come out too short without it.
+_BIAS = {"bioscope": 0.0, "szeged": 0.0, "sherlock": 3.0}
 
 
 def split_affix(word: str) -> tuple[Range, Range] | None:
@@ -74,10 +76,13 @@ def resolve(
     cue[list(query.positions)] = True
     scope_scores = scores[:, tags.SCOPE_HEAD]
     odds = numpy.where(cue, 0, scope_scores[:, tags.IN] - scope_scores[:, tags.OUT])
+    convention = tags.TASKS[query.task][1]
     if from_boundaries:
         inside = _between_boundaries(scores)
     else:
-        inside = _best_scope(odds, query.positions, _GAP_COST[tags.TASKS[query.task][1]])
+        inside = _best_scope(
+            odds + _BIAS[convention] * ~cue, query.positions, _GAP_COST[convention]
+        )
     scope = _parts(window, inside & ~cue)
     stem = _stem(window, query)
     if stem or include_cue:
