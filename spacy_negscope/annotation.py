@@ -64,7 +64,7 @@ def set_scopes(
     kinds: The kinds that were annotated. Training treats the others as unknown, not as absent.
     reach: Whether each `Scope.reach` was annotated. It is implied when any of them is not empty.
     """
-    kinds = tuple(kinds)
+    kinds = (kinds,) if isinstance(kinds, str) else tuple(kinds)
     for kind in kinds:
         check_choice("A kind", kind, KINDS)
     marks = [Mark(s.type, s.cue_chars, s.part_chars, _chars(s.reach), s.score) for s in scopes]

@@ -3,6 +3,7 @@
 from spacy.tokens import Doc
 
 from .annotation import read_record
+from .errors import NegscopeError
 from .formats import html
 from .pipeline.extensions import scopes
 
@@ -15,6 +16,8 @@ class Html(str):
 
 
 def draw(doc: Doc) -> Html:
+    if not isinstance(doc, Doc):
+        raise NegscopeError(f"render takes one Doc, not a {type(doc).__name__}. Pass nlp(text).")
     scopes(doc)  # raises if the Doc has none of the span groups
     return Html(
         f'{html.STYLE}<div class="negscope">{html.fragment(read_record(doc))}{html.LEGEND}</div>'

@@ -4,9 +4,13 @@ import io
 import tarfile
 
 import pytest
+from helpers import TRAINING, pipeline
 
 from scripts import convert, sources
-from spacy_negscope import NegscopeError, formats
+from spacy_negscope import NegscopeError, formats, prediction
+from spacy_negscope.evaluation.scorer import score_pairs
+from spacy_negscope.runtime.bundle import BUNDLED
+from spacy_negscope.training.corpus import make_example
 
 
 def counts(records):
@@ -67,6 +71,21 @@ def test_sherlock_columns_survive_a_docbin(sets, tmp_path):
         return [(row[:7], sorted(zip(row[7::3], row[8::3], strict=False))) for row in rows]
 
     assert columns(tmp_path / "dev.txt") == columns(original)
+
+
+def test_the_bundled_model_keeps_its_scores_and_size(sets):
+    """On dev, a point or so below the measured figures, and within 0.5 of its weights in torch."""
+    gold = sets["sherlock"]["dev"]
+    compact = score_pairs(prediction.against_gold(None, gold))
+    assert compact["neg_cue"]["f"] > 0.92 and compact["neg_scope"]["f"] > 0.86
+    encoder = {"@architectures": "spacy_negscope.Encoder.v1"}
+    model = {"@architectures": "spacy_negscope.Listener.v1", "tok2vec": encoder}
+    nlp = pipeline(model=model, negation_convention="sherlock")
+    examples = [make_example(nlp, TRAINING[0])]
+    nlp.get_pipe("negation_scope").initialize(lambda: examples, exported="bundled")
+    restored = score_pairs(zip(gold, prediction.predict(nlp, gold), strict=True))
+    assert restored["neg_scope"]["f"] == pytest.approx(compact["neg_scope"]["f"], abs=0.005)
+    assert sum(file.stat().st_size for file in BUNDLED.iterdir()) < 35e6
 
 
 def test_a_changed_corpus_is_refused(tmp_path, monkeypatch):

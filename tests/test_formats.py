@@ -153,6 +153,7 @@ def test_csv_as_people_save_it(negscope, tmp_path, content):
             b'{"text": "ok", "scopes": [{"type": "negation", "cue": [[0, 9]]}]}',
             "line 1: [0, 9]",
         ),
+        ("a.jsonl", b'{"text": "ok", "scopes": [{"scope": []}]}', "cannot be 'scope'"),
         ("a.jsonl", b'{"negscope": 2, "text": "ok"}', "Upgrade"),
         ("a.csv", b"id,text\n1,ok\n2,a,b\n", "line 3: found 3 cells"),
         ("a.csv", b'id,text\n1,"open\n2,b\n', "line 2: unexpected end"),
@@ -202,6 +203,8 @@ def test_a_folder_is_read_without_its_output_and_hidden_files(negscope, tmp_path
     for _ in range(2):
         negscope("annotate", tmp_path, "-o", tmp_path / "out.jsonl")
     assert len(list(formats.read(tmp_path / "out.jsonl"))) == 1
+    negscope("annotate", tmp_path, "-o", tmp_path / "a.txt", fails=True)
+    assert (tmp_path / "a.txt").read_text() == "No rash."
 
 
 @pytest.mark.parametrize("name", ["a.xml", "brat"])

@@ -10,8 +10,11 @@ from helpers import ROOT, TRAINING, essence, pipeline, record, saved
 from spacy.util import load_config
 
 from spacy_negscope import NegscopeError, prediction
+from spacy_negscope.runtime import bundle
 from spacy_negscope.training.corpus import make_example
 from spacy_negscope.training.loop import train
+from spacy_negscope.training.quantize import quantize
+from spacy_negscope.training.restore import restore_encoder
 
 MODEL = "components.negation_scope.model."
 EXPECTED = [essence(item) for item in TRAINING]
@@ -178,13 +181,33 @@ def test_finetune_learns_a_new_cue_and_type_and_keeps_negation(negscope, tmp_pat
         for thing in things
     ]
     path = saved(tmp_path / "own.jsonl", *data)
-    options = ["-o", tmp_path / "model", "--epochs", 40, "--learn-rate", 2e-4]
+    options = ["-o", tmp_path / "model", "--epochs", 30, "--learn-rate", 1e-4]
     rows = [line.split() for line in negscope("finetune", path, *options).out.splitlines()]
     assert ["hedge_type", "0.0", "100.0", "3"] in rows
     doc = pipeline(model={"path": str(tmp_path / "model")})(
         "We long to mow the lawn. There is no fuel."
     )
     assert [scope.type for scope in doc._.scopes] == ["dynamic", "negation"]
+
+
+def test_export_keeps_a_change_that_is_smaller_than_an_integer_step():
+    files = bundle.read(bundle.BUNDLED)
+    encoder = restore_encoder(files)
+    layer = encoder.transformer.encoder.layer[0].output
+    before = layer.dense.weight.detach().clone()
+    nudge = before.abs().amax(dim=1, keepdim=True) / 63 / 5
+    layer.dense.weight.data += nudge
+    quantize(encoder.transformer, restored=encoder.spec["restored"])
+    after = (layer.dense.integers * layer.dense.scale).T
+    assert float(((after - before) / nudge).mean()) == pytest.approx(1, abs=0.05)
+
+
+def test_the_bundled_model_answers_alike_in_torch(nlp):
+    encoder = {"@architectures": "spacy_negscope.Encoder.v1"}
+    restored = pipeline(model={"@architectures": "spacy_negscope.Listener.v1", "tok2vec": encoder})
+    examples = [make_example(restored, TRAINING[0])]
+    restored.get_pipe("negation_scope").initialize(lambda: examples, exported="bundled")
+    assert answers(restored) == answers(nlp)
 
 
 def test_export_spares_a_folder_of_other_files(negscope, tmp_path):

@@ -14,7 +14,10 @@ from ..files import decoding
 from ..records import Mark, Record
 from .common import Column, From, IdColumn, Model, To, save, tell
 
-_PATH_LIKE = re.compile(r".*\.(txt|csv|tsv|jsonl?|xml|spacy|ann|md|sem)|\S*/\S*/\S*|\S+/", re.I)
+# An argument that looks like this is a mistyped path, and no text.
+_PATH_LIKE = re.compile(
+    r".*\.(txt|csv|tsv|jsonl?|xml|spacy|ann|md|sem)|\S*[/\\]\S*|\S+\.[a-z]{3,4}"
+)
 
 
 def annotate(
@@ -43,12 +46,22 @@ def annotate(
     """Find the cues and scopes in texts."""
     unread: Counter[str] = Counter()
     names = inputs or ["-"]
+    if to and not output:
+        raise NegscopeError("--to sets the format of a file. Name one with -o.")
     for name in names:
-        one_word = output and name != "-" and len(name.split()) == 1
+        one_word = (output or len(names) > 1) and name != "-" and len(name.split()) == 1
         if (one_word or _PATH_LIKE.fullmatch(name)) and not _exists(name):
             raise NegscopeError(f"{name} does not exist. Check the path.")
         if output and _exists(name) and output.resolve() == Path(name).resolve():
             raise NegscopeError(f"{output} is also an input. Name another output.")
+        if (
+            output
+            and _exists(name)
+            and output.exists()
+            and Path(name).resolve() in output.resolve().parents
+            and formats.detect(output) == "text"
+        ):
+            raise NegscopeError(f"{output} is one of the texts in {name}. Name another output.")
 
     def records() -> Iterator[Record]:
         for number, name in enumerate(names, 1):

@@ -131,7 +131,11 @@ def write(records: Iterable[Record], path: Path, format: str | None = None) -> C
                 lost["mention labels"] += len(record.mentions)
             if format in ("brat", "prodigy", "sem"):
                 lost["notes that a text's labels are incomplete"] += bool(record.partial)
+            if format not in ("jsonl", "docbin", "html"):
+                extra = set(record.meta) - {"sem_tokens", "sem_columns", "sentence_ids"}
+                lost["texts' extra columns or keys"] += bool(extra)
             if format == "sem":
+                lost["blank texts"] += not record.text.strip()
                 unknown = CUE[NEGATION] not in record.layers
                 lost["texts' lack of negation labels (written as no negation)"] += unknown
             yield record

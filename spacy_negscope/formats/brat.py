@@ -105,7 +105,7 @@ def read(path: Path) -> Iterator[Record]:
     for file in sorted({file.with_suffix(".ann") for file in files}):
         if not file.exists():
             text = read_text(file.with_suffix(".txt"), newline="")
-            yield Record(text, id=file.stem, layers=frozenset())
+            yield Record(text, id=listed.get(file.stem, [file.stem])[-1], layers=frozenset())
             continue
         found = _parse(file)
         layers, id = listed.get(file.stem, (" ".join(layers_of(KINDS, CUE, SCOPE)), file.stem))

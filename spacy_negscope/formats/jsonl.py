@@ -46,6 +46,11 @@ def read_objects(path: Path, parse: Callable[[dict[str, Any]], Record]) -> Itera
         except (TypeError, ValueError, AttributeError) as error:
             problem = f"a value has the wrong form ({error}). See docs/formats.md."
         else:
+            record.id = record.id or (
+                ""
+                if {"negscope", "negscope_prodigy", "source"} & item.keys()
+                else f"{path.name}:{number}"
+            )
             yield record
             continue
         raise NegscopeError(f"{path}, line {number}: {problem}")
@@ -91,6 +96,8 @@ def from_dict(item: dict[str, Any], column: str = "text") -> Record:
     text = text_of(item, column)
     marks = []
     for scope in item.get("scopes", ()):
+        for key in scope:
+            check_choice("A scope's key", key, ("type", "kind", "cue", "parts", "reach", "score"))
         cue = ranges_in(text, scope["cue"])
         if (
             not cue

@@ -34,6 +34,8 @@ def read(path: Path) -> Iterator[Record]:
 
 def _from_task(task: dict[str, Any]) -> Record:
     text, meta = jsonl.text_of(task), dict(task.get("meta", {}))
+    if "scopes" in task:
+        raise NegscopeError("this is our own JSONL, not Prodigy's. Use --from jsonl.")
     own = task.get("negscope_prodigy", {})
     if own.get("format", VERSION) != VERSION:
         raise NegscopeError("a later release wrote this. Upgrade spacy-negscope.")

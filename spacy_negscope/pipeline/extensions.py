@@ -21,7 +21,7 @@ def _index(doc: Doc, layers: Iterable[str]) -> Index:
         raise NegscopeError(
             f"This Doc has no span group {' or '.join(map(repr, layers))}. Add the component with "
             "nlp.add_pipe('negation_scope') and run it on the Doc (again, after Span.as_doc), "
-            "or store gold with spacy_negscope.set_scopes."
+            "or store gold with spacy_negscope.set_scopes (for assertions: both kinds, reach=True)."
         )
     groups = [doc.spans.get(layer) for layer in LAYERS]
     state = [len(doc), *((id(group), len(group or ())) for group in groups)]

@@ -54,7 +54,7 @@ def _to_onnx(module: nn.Module, inputs: dict[str, tuple[Tensor, dict[int, str]]]
 
 def _encoder_files(encoder: Encoder) -> dict[str, bytes]:
     transformer = deepcopy(encoder.transformer)
-    quantize(transformer)
+    quantize(transformer, restored=encoder.spec.get("restored", False))
     inputs = {
         "ids": (torch.full((1, 7), 5), {1: "pieces"}),
         "pooling": (torch.ones(4, 7), {0: "tokens", 1: "pieces"}),

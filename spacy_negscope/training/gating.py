@@ -27,7 +27,7 @@ _MARGIN = 1.0
 
 
 def _examples(splitter: Splitter, records: Iterable[Record]) -> Iterator[tuple[int, bool, NDArray]]:
-    """The task, whether it is a cue, and table rows: of each cue's pieces, and of all the others."""
+    """The task, whether it is a cue, and table rows: of each cue's pieces, and of the rest."""
     for record in records:
         for window in make_windows(english().tokenizer(record.text)):
             pieces = splitter(window)

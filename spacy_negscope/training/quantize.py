@@ -10,10 +10,15 @@ _LINEAR_LEVELS, _TABLE_LEVELS = 63, 127
 _FLOAT = 1  # ONNX's code for the type
 
 
-def _rounded(weight: Tensor, levels: int) -> tuple[Tensor, Tensor]:
+def _rounded(
+    weight: Tensor, levels: int, dither: torch.Generator | None = None
+) -> tuple[Tensor, Tensor]:
     """Integers, and a scale for each row."""
     scale = weight.detach().abs().amax(dim=1).clamp(min=1e-12) / levels
-    return (weight.detach() / scale[:, None]).round().to(torch.int8), scale
+    steps = (weight.detach() / scale[:, None]).cpu()
+    if dither:
+        steps = steps + torch.rand(steps.shape, generator=dither) - 0.5
+    return steps.round().clamp(-levels, levels).to(torch.int8), scale.cpu()
 
 
 class _IntegerProduct(torch.autograd.Function):
@@ -32,9 +37,9 @@ class IntegerLinear(nn.Module):
     integers: Tensor
     scale: Tensor
 
-    def __init__(self, layer: nn.Linear):
+    def __init__(self, layer: nn.Linear, dither: torch.Generator | None):
         super().__init__()
-        integers, scale = _rounded(layer.weight, _LINEAR_LEVELS)
+        integers, scale = _rounded(layer.weight, _LINEAR_LEVELS, dither)
         self.register_buffer("integers", integers.T.contiguous())
         self.register_buffer("scale", scale)
         self.bias = layer.bias
@@ -58,12 +63,17 @@ class IntegerEmbedding(nn.Module):
         return self.integers[ids].float() * self.row_scale[ids]
 
 
-def quantize(transformer: Any) -> None:
+def quantize(transformer: Any, *, restored: bool) -> None:
+    """Restored weights start on the integer grid, and fine-tuning moves them by less than a step.
+
+    Rounding to the nearest step would undo that training. Rounding at random keeps it on average.
+    """
+    dither = torch.Generator().manual_seed(0) if restored else None
     transformer.set_input_embeddings(IntegerEmbedding(transformer.get_input_embeddings()))
     for module in list(transformer.modules()):
         for name, child in module.named_children():
             if isinstance(child, nn.Linear):
-                setattr(module, name, IntegerLinear(child))
+                setattr(module, name, IntegerLinear(child, dither))
 
 
 def dequantize(state: dict[str, Tensor]) -> dict[str, Tensor]:

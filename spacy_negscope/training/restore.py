@@ -30,7 +30,7 @@ def _load(module: torch.nn.Module, state: dict[str, Tensor]) -> None:
 
 def restore_encoder(files: Mapping[str, bytes]) -> Encoder:
     spec = bundle.read_meta(files)["encoder"]
-    encoder = Encoder({**spec, "tokenizer": files[engine.TOKENIZER].decode()})
+    encoder = Encoder({**spec, "tokenizer": files[engine.TOKENIZER].decode(), "restored": True})
     _load(encoder, dequantize(_weights(files[engine.ENCODER])))
     return encoder
 
