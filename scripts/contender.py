@@ -8,6 +8,7 @@ import resource
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import spacy
@@ -59,7 +60,9 @@ def main() -> None:
         answers = [answer(span) for _, spans in pairs for span in spans]
         result[name] = {"seconds": time.perf_counter() - start, "answers": answers}
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # in bytes on macOS
-    result["megabytes"] = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    if sys.platform == "linux":  # there, that figure starts from the parent's
+        peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 2**10
+    result["megabytes"] = peak / 2**20
     print("\n" + json.dumps(result))
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from spacy_negscope import formats, prediction
 from spacy_negscope.cli import run
+from spacy_negscope.errors import UnlearnedError
 from spacy_negscope.evaluation.scorer import score_pairs
 
 from . import convert
@@ -30,7 +31,11 @@ def main(model: Path, split: str = "test", only: str = "") -> None:
         ):
             continue
         gold = [record for path in paths for record in formats.read(path)]
-        scores = score_pairs(prediction.against_gold(model, gold))
+        try:
+            scores = score_pairs(prediction.against_gold(model, gold))
+        except UnlearnedError as error:
+            print(f"{' + '.join(corpora):<12}not scored: {error}")
+            continue
         cells = (f"{name} {100 * scores[name]['f']:.1f}" for name in measures if name in scores)
         print(f"{' + '.join(corpora):<12}" + "  ".join(cells), flush=True)
 

@@ -8,13 +8,17 @@ class NegscopeError(ValueError):
     """Bad input or a bad setting. The message names the cause and the remedy."""
 
 
+class UnlearnedError(NegscopeError):
+    """The model was not trained for these settings."""
+
+
 def require(module: str, extra: str) -> ModuleType:
     """Import a module that only an optional extra installs."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
         raise ImportError(
-            f"This needs {module}, which the '{extra}' extra installs ({error}). "
+            f"This needs the '{extra}' extra ({error}). "
             f"In a clone of spacy-negscope, run: pip install '.[{extra}]'"
         ) from error
 

@@ -1,5 +1,6 @@
 """Annotations as character ranges over a text, free of any tokenisation."""
 
+import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -121,6 +122,7 @@ def layers_used(marks: Sequence[Mark]) -> frozenset[str]:
 
 def type_named(label: str) -> str:
     """A cue's type, from its label in a user's file. Any unknown label is a type of hedge."""
+    label = unicodedata.normalize("NFKC", label).strip(" .")
     return _TYPE_NAMES.get(label.lower().removesuffix("_cue"), label)
 
 

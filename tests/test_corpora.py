@@ -74,17 +74,19 @@ def test_sherlock_columns_survive_a_docbin(sets, tmp_path):
 
 
 def test_the_bundled_model_keeps_its_scores_and_size(sets):
-    """On dev, a point or so below the measured figures, and within 0.5 of its weights in torch."""
-    gold = sets["sherlock"]["dev"]
+    """On dev. Sherlock's is too small for the comparison: one long scope moves it by a point."""
+    sherlock = score_pairs(prediction.against_gold(None, sets["sherlock"]["dev"]))
+    assert sherlock["neg_cue"]["f"] > 0.92 and sherlock["neg_scope"]["f"] > 0.85
+    gold = sets["bioscope"]["dev"]
     compact = score_pairs(prediction.against_gold(None, gold))
-    assert compact["neg_cue"]["f"] > 0.92 and compact["neg_scope"]["f"] > 0.86
     encoder = {"@architectures": "spacy_negscope.Encoder.v1"}
-    model = {"@architectures": "spacy_negscope.Listener.v1", "tok2vec": encoder}
-    nlp = pipeline(model=model, negation_convention="sherlock")
+    nlp = pipeline(model={"@architectures": "spacy_negscope.Listener.v1", "tok2vec": encoder})
     examples = [make_example(nlp, TRAINING[0])]
     nlp.get_pipe("negation_scope").initialize(lambda: examples, exported="bundled")
-    restored = score_pairs(zip(gold, prediction.predict(nlp, gold), strict=True))
-    assert restored["neg_scope"]["f"] == pytest.approx(compact["neg_scope"]["f"], abs=0.005)
+    in_torch = score_pairs(zip(gold, prediction.predict(nlp, gold), strict=True))
+    for name in ("neg_cue", "neg_scope", "hedge_cue", "hedge_scope"):
+        assert compact[name]["f"] > 0.85
+        assert compact[name]["f"] == pytest.approx(in_torch[name]["f"], abs=0.005)
     assert sum(file.stat().st_size for file in BUNDLED.iterdir()) < 35e6
 
 

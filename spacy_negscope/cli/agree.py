@@ -14,7 +14,7 @@ def agree(
     b: Annotated[Path, Argument(help="Another, of the same texts.")],
     as_json: AsJson = False,
 ) -> None:
-    """Give Cohen's kappa over tokens between two labellings, and list their disagreements."""
+    """Compare two labellings: Cohen's kappa and the disagreements."""
     result = agreement(line_up([(str(path), read_annotated(path)) for path in (a, b)]))
     if as_json:
         print(json.dumps(result, indent=1))

@@ -18,7 +18,10 @@ def convert(
     column: Column = None,
     id_column: IdColumn = None,
 ) -> None:
-    """Convert annotations from one format to another, and say what was lost."""
+    """Convert annotations to another format.
+
+    What could not be read, or the output cannot hold, is counted.
+    """
     unread: Counter[str] = Counter()
     save(
         formats.read(

@@ -30,7 +30,7 @@ def evaluate(
     roc: Annotated[Path | None, Option(help="Plot the cues' ROC curve to this image.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score predictions, or a model, by every measure that the gold allows."""
+    """Score predictions, or a model, against gold annotations."""
     records = read_annotated(gold)
     if predicted and (model or given_cues):
         raise NegscopeError("Predictions need no model. Drop them, or --model and --given-cues.")
@@ -59,6 +59,6 @@ def evaluate(
     for name, score in result["scores"].items():
         figures = "".join(f"{100 * score[key]:7.1f}" for key in "prf")
         interval = " to ".join(f"{100 * bound:.1f}" for bound in score.get("interval", ()))
-        print(f"{name:<32}{figures}{score['gold']:8}  {interval}")
+        print(f"{name:<32}{figures}{score['gold']:8}  {interval}".rstrip())
     for heading, table in result.get("errors", {}).items():
         print(f"\n{heading.capitalize()}", *(f"{n:5}  {cue}" for cue, n in table.items()), sep="\n")

@@ -17,7 +17,7 @@ def export(
         Option(help="Annotated training text, from which to learn which sentences can be skipped."),
     ] = None,
 ) -> None:
-    """Turn a trained pipeline into the compact form, which runs without torch."""
+    """Make a trained pipeline into a model that needs no torch."""
     exporter = require("spacy_negscope.training.export", "train")
     bundle.check_target(output)
     files = exporter.export(spacy.load(pipeline))

@@ -24,7 +24,7 @@ def finetune(
     learn_rate: Annotated[float, Option(min=0, help="The encoder's peak rate.")] = 5e-5,
     seed: Annotated[int, Option(min=0, help="For the split and the training.")] = 0,
 ) -> None:
-    """Adapt the bundled model to your annotations, and show its scores before and after."""
+    """Adapt the bundled model to your annotations."""
     tuning = require("spacy_negscope.training.finetune", "train")
     records = read_annotated(train)
     parts = (records, read_annotated(dev)) if dev else tuning.hold_out(records, dev_share, seed)

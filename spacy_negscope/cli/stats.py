@@ -20,7 +20,7 @@ def stats(
         Option(help=f"A spaCy pipeline for parts of speech. [default: {_TAGGER}, if installed]"),
     ] = None,
 ) -> None:
-    """Write tables and plots of cues, types and scopes to one HTML page."""
+    """Write corpus statistics and plots to one HTML page."""
     require("matplotlib", "plots")
     nlp = None
     if tagger or spacy.util.is_package(_TAGGER):

@@ -107,9 +107,11 @@ def read(
             records = jsonl.read(file, column or "text", id_column)
         else:
             records = READERS[name](file)
+        record = None
         for record in records:
             unread.update(record.meta.pop("unread", {}))
             yield record
+        unread["files that hold no text"] += record is None
 
 
 def write(records: Iterable[Record], path: Path, format: str | None = None) -> Counter[str]:

@@ -85,7 +85,8 @@ def ranges_in(text: str, pairs: Iterable[Any]) -> Ranges:
     for start, end in ranges:
         if not (type(start) is type(end) is int and 0 <= start <= end <= len(text)):
             raise NegscopeError(
-                f"[{start}, {end}] is no range in a text of {len(text)} characters. Correct it."
+                f"[{start!r}, {end!r}] is no range in this text. "
+                f"Use two whole numbers from 0 to {len(text)}, the smaller first."
             )
     return ranges
 

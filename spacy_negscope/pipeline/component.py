@@ -16,7 +16,7 @@ from thinc.api import Model, Optimizer, set_dropout_rate
 
 from ..alignment import align
 from ..annotation import read_marks, read_record, write_marks
-from ..errors import NegscopeError, check_choice, require
+from ..errors import NegscopeError, UnlearnedError, check_choice, require
 from ..records import CUE, HEDGE, KINDS, NEGATION, SCOPE, Mark, overlap
 from ..runtime import decode
 from ..runtime.interface import TASKS, Job, Query, Reading
@@ -115,12 +115,12 @@ class NegationScope(TrainablePipe):
         if self.cues == "given":
             return ()
         if not known and self._learned.get("trained"):
-            raise NegscopeError('This model learned no cues, only scopes. Use cues="given".')
+            raise UnlearnedError('This model learned no cues, only scopes. Use cues="given".')
         for kind, task in tasks.items():
             if task not in known and (
                 other := [c for k, c in map(TASKS.__getitem__, known) if k == kind]
             ):
-                raise NegscopeError(
+                raise UnlearnedError(
                     f"This model did not learn {kind} cues under the {TASKS[task][1]} convention. "
                     f"Set {kind}_convention to {other[0]!r}."
                 )
