@@ -1,4 +1,4 @@
-"""Time and memory on hard texts at two sizes, and over a long stream of documents."""
+"""Processor time and memory on hard texts at two sizes, and over a long stream of documents."""
 
 import random
 import resource
@@ -38,10 +38,10 @@ def main(characters: int = 400_000, documents: int = 100_000) -> None:
         cells = []
         for size in (characters // 10, characters):
             doc = nlp.make_doc(unit * (size // len(unit)))
-            start = time.perf_counter()
+            start = time.process_time()
             component(doc)
             answers = [doc[i : i + 1]._.assertion for i in range(len(doc))]
-            seconds = time.perf_counter() - start
+            seconds = time.process_time() - start
             cells.append(f"{size:,} characters, {len(answers):,} spans: {seconds:.2f} s")
         print(f"{name}: {'; '.join(cells)}; peak {_megabytes():.0f} MB", flush=True)
 
