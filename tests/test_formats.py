@@ -66,13 +66,14 @@ def test_corpus_readers(tmp_path, name, content, text, marks, windows):
     assert quoted(tmp_path / name) == [(text, marks)]
 
 
-def test_brat_corpora(tmp_path):
+@pytest.mark.parametrize("name", ["a.ann", "a.ANN"])
+def test_brat_corpora(tmp_path, name):
     (tmp_path / "a.txt").write_text("No gout or rash\nCough")
     entities = "T1\tNegation 0 2\tNo\nT2\tSign_symptom 3 7\tgout\n"
     entities += "T3\tSign_symptom 11 15\trash\nT4\tSign_symptom 16 21\tCough\n"
     events = "E1\tNegation:T1 Negates:E2\nE2\tSign_symptom:T2\n"
     events += "E3\tSign_symptom:T3\nE4\tSign_symptom:T4\n"
-    (tmp_path / "a.ann").write_text(
+    (tmp_path / name).write_text(
         entities + events + "R1\tOr Arg1:E3 Arg2:E2\nA1\tPOLARITY E2 NEG\n"
     )
     (item,) = formats.read(tmp_path)

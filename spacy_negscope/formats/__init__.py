@@ -82,7 +82,7 @@ def read(
         raise NegscopeError(f"{path} does not exist. Check the path.")
     if not path.is_dir():
         sources = [(path, format or detect(path))]
-    elif format == "brat" or (not format and any(path.rglob("*.ann"))):
+    elif format == "brat" or (not format and brat.files_of(path, ".ann")):
         sources = [(path, "brat")]
     else:
         files = sorted(file for file in path.rglob("*") if file.is_file())

@@ -47,10 +47,16 @@ class Standoff:
         return self.entities[self.events[id][0] if id in self.events else id]
 
 
-def _parse(path: Path) -> Standoff:
-    if not path.with_suffix(".txt").exists():
-        raise NegscopeError(f"{path} has no text. Put {path.with_suffix('.txt').name} beside it.")
-    found = Standoff(read_text(path.with_suffix(".txt"), newline=""))
+def files_of(path: Path, suffix: str) -> list[Path]:
+    """Those in a folder, or beside one file, that have the suffix in either letter case."""
+    spellings = (suffix, suffix.upper())
+    if path.is_dir():
+        return [file for file in path.rglob("*") if file.suffix in spellings]
+    return [file for file in map(path.with_suffix, spellings) if file.exists()][:1]
+
+
+def _parse(path: Path, text: str) -> Standoff:
+    found = Standoff(text)
     references = []
     for number, line in read_lines(path):
         if not line.strip() or line[0] in "#*N":
@@ -101,13 +107,18 @@ def read(path: Path) -> Iterator[Record]:
         if stamp != _STAMP + VERSION:
             raise NegscopeError(f"{folder} was written by a later release. Upgrade spacy-negscope.")
         listed = {name: rest for name, *rest in (line.split("\t", 2) for line in lines if line)}
-    files = {*path.rglob("*.ann"), *path.rglob("*.txt")} if path.is_dir() else {path}
-    for file in sorted({file.with_suffix(".ann") for file in files}):
-        if not file.exists():
-            text = read_text(file.with_suffix(".txt"), newline="")
-            yield Record(text, id=listed.get(file.stem, [file.stem])[-1], layers=frozenset())
+    texts, annotations = (
+        {f.with_suffix(""): f for f in files_of(path, s)} for s in (".txt", ".ann")
+    )
+    for stem in sorted({*texts, *annotations}) if path.is_dir() else [path.with_suffix("")]:
+        file = annotations.get(stem, path)
+        if stem not in texts:
+            raise NegscopeError(f"{file} has no text. Put {stem.name}.txt beside it.")
+        text = read_text(texts[stem], newline="")
+        if stem not in annotations:
+            yield Record(text, id=listed.get(stem.name, [stem.name])[-1], layers=frozenset())
             continue
-        found = _parse(file)
+        found = _parse(file, text)
         layers, id = listed.get(file.stem, (" ".join(layers_of(KINDS, CUE, SCOPE)), file.stem))
         record = Record(found.text, id=id, layers=frozenset())
         types = {type for type, _ in found.entities.values()}

@@ -207,7 +207,7 @@ class NegationScope(TrainablePipe):
             set_dropout_rate(self.model, drop)
             job = Job(docs, windows, tasks, lambda number, _: targets[number].queries)
             readings, backprop = self.model.begin_update(job)
-            loss, gradients = self.loss(readings, targets, self.epoch)
+            loss, gradients = self.get_loss(examples, readings)
             backprop(gradients)
             if sgd:
                 self.finish_update(sgd)
