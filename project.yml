@@ -7,6 +7,8 @@ vars:
   name: bundled
   # More options for the config, such as "--training.max_epochs 3"
   overrides: ""
+  # For `export`: model-best, or the student that `shrink` makes of it
+  pipeline: model-best
   gate: --gate corpus/bundled
   version: 0.1.0
   # For `reproduce`: sherlock, bioscope, bioscope_hedge or sfu
@@ -18,7 +20,7 @@ vars:
   protocol: single
   # For `study`: ablations, alpha, kim or domains
   study: ablations
-  # For `score` and `benchmark`: a model folder
+  # For `score`, `benchmark` and `gate-recall`: a model folder
   model: spacy_negscope/model
   test: corpus/bioscope/test.spacy
   medspacy_python: .venv-medspacy/bin/python
@@ -70,10 +72,14 @@ commands:
     help: Score the trained pipeline on every test split
     script:
       - python -m scripts.score training/${vars.name}/model-best
+  - name: shrink
+    help: Prune and distil the trained pipeline into training/NAME/student
+    script:
+      - python -m scripts.shrink training/${vars.name}/model-best training/${vars.name}/student
   - name: export
     help: Write the compact model to training/NAME/exported
     script:
-      - python -m spacy_negscope export training/${vars.name}/model-best training/${vars.name}/exported ${vars.gate}
+      - python -m spacy_negscope export training/${vars.name}/${vars.pipeline} training/${vars.name}/exported ${vars.gate}
   - name: evaluate-export
     help: Score the compact model on one file, by every measure
     script:
@@ -102,3 +108,11 @@ commands:
     help: Compare accuracy and speed with negspacy and medspaCy
     script:
       - python -m scripts.benchmark --model ${vars.model} --medspacy-python ${vars.medspacy_python}
+  - name: gate-recall
+    help: Count the cues and the text that a model's gate lets through
+    script:
+      - python -m scripts.gate_recall --model ${vars.model}
+  - name: stress
+    help: Measure time and memory on hard texts, and over a long stream
+    script:
+      - python -m scripts.stress

@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import srsly
@@ -20,7 +21,7 @@ from spacy_negscope.records import Record
 from spacy_negscope.runtime.bundle import BUNDLED
 
 from . import corpora, labels
-from .sources import ROOT, files
+from .sources import ROOT
 
 Item = tuple[str, list[tuple[int, int]]]
 
@@ -79,27 +80,33 @@ def _accuracy(pythons: dict[str, str], model: Path, split: str) -> None:
         print(f"{system:<10}" + "  ".join(cells) + f"  cases {right} of {len(cases)}")
 
 
-def _speed(pythons: dict[str, str], model: Path) -> None:
-    """One pass over each text. Every fourth long word stands in for a mention."""
-    notes = next(file for file in files("aci_bench") if file.name == "train.csv")
-    texts = {
-        "notes": [row["note"] for row in corpora.rows(notes)],
-        "abstracts": list(corpora.raw_texts("acl_abstracts").values())[:200],
-    }
+def _speed(pythons: dict[str, str], model: Path, rounds: int) -> None:
+    """In each round, a new process for each system makes one pass over the texts.
+
+    Every fourth long word stands in for a mention.
+    """
+    texts = corpora.timed_texts()
     sets = {
         name: [(text, [m.span() for m in re.finditer(r"[a-z]{6,}", text)][::4]) for text in group]
         for name, group in texts.items()
     }
     systems = {**pythons, "ours, no gate": pythons["ours"]}
-    results = {system: _ask(system, python, model, sets) for system, python in systems.items()}
-    for system, result in results.items():
-        cells = []
+    results = [
+        {name: _ask(name, python, model, sets) for name, python in systems.items()}
+        for _ in range(rounds)
+    ]
+    for system in systems:
+        own, cells = [result[system] for result in results], []
         for name, group in texts.items():
-            rate = sum(len(text.split()) for text in group) / result[name]["seconds"]
-            ratio = results["medspacy"][name]["seconds"] / result[name]["seconds"]
-            cells.append(f"{name} {rate:8,.0f} words/s ({ratio:.2f} x ConText)")
-        cells.append(f"load {result['load']:.2f} s   peak {result['megabytes']:.0f} MB")
-        print(f"{system:<15}" + "   ".join(cells))
+            words = sum(len(text.split()) for text in group)
+            rate = words / median(result[name]["seconds"] for result in own)
+            ratios = [r["medspacy"][name]["seconds"] / r[system][name]["seconds"] for r in results]
+            cells.append(
+                f"{name} {rate:7,.0f} words/s, {median(ratios):.2f} x ConText "
+                f"({min(ratios):.2f} to {max(ratios):.2f})"
+            )
+        load, peak = (median(result[key] for result in own) for key in ("load", "megabytes"))
+        print(f"{system:<15}" + "   ".join(cells) + f"   load {load:.2f} s   peak {peak:.0f} MB")
 
 
 def main(
@@ -108,6 +115,7 @@ def main(
     split: str = "test",
     accuracy: bool = True,
     speed: bool = True,
+    rounds: int = 7,
 ) -> None:
     if not Path(medspacy_python).exists():
         raise NegscopeError("medspaCy needs an environment of its own. Run: make medspacy")
@@ -115,7 +123,7 @@ def main(
     if accuracy:
         _accuracy(pythons, model, split)
     if speed:
-        _speed(pythons, model)
+        _speed(pythons, model, rounds)
 
 
 if __name__ == "__main__":

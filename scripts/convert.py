@@ -11,6 +11,7 @@ from tqdm import tqdm
 from spacy_negscope import formats
 from spacy_negscope.assertion import AFFIRMED, NEGATED
 from spacy_negscope.cli import run
+from spacy_negscope.formats.tokens import with_sentences
 from spacy_negscope.records import HEDGE, NEGATION, Record, overlap, subtract, tidy
 
 from . import corpora, labels
@@ -88,6 +89,15 @@ def with_polarities(notes: Iterable[Record], reports: Iterable[Record]) -> Itera
         yield replace(note, marks=marks)
 
 
+def raw_text() -> Iterator[Record]:
+    """Unlabelled text, for a teacher to label. The texts on which speed is measured stay unseen."""
+    timed = {text for texts in corpora.timed_texts().values() for text in texts}
+    for name in ("mts_dialog", "aci_bench", "acl_abstracts", "maccrobat"):
+        for key, text in corpora.raw_texts(name).items():
+            if corpora.split_of(key) == "train" and text not in timed and text.strip():
+                yield with_sentences(Record(text, id=key, layers=frozenset()))
+
+
 def training_sets(sets: dict[str, Splits]) -> dict[str, list[Record]]:
     """Sentences, less all that are held out in any corpus."""
     papers = [r for part in ("bio_bmc", "bio_fly") for r in corpora.szeged(part)]
@@ -100,6 +110,7 @@ def training_sets(sets: dict[str, Splits]) -> dict[str, list[Record]]:
         "leaf": [record for record in sets["leaf"]["train"] if record.marks],
         "notes": list(with_polarities(sets["notes"]["train"], sets["maccrobat"]["train"])),
         **{name: labels.read(name) for name in ("wiki", "written", "distilled")},
+        "raw": list(raw_text()),
     }
     banned = held_out(sets)
     kept = {}

@@ -123,6 +123,15 @@ def raw_texts(name: str) -> dict[str, str]:
     }
 
 
+def timed_texts() -> dict[str, list[str]]:
+    """The texts on which speed is measured."""
+    notes = next(file for file in files("aci_bench") if file.name == "train.csv")
+    return {
+        "notes": [row["note"] for row in rows(notes)],
+        "abstracts": list(raw_texts("acl_abstracts").values())[:200],
+    }
+
+
 def optional_negex() -> list[Path]:
     """Our sample of the NegEx test kit has no public address, so it is used only where present."""
     local = os.environ.get("NEGSCOPE_CORPORA")

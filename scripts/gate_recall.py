@@ -5,37 +5,51 @@ from pathlib import Path
 
 from spacy_negscope import formats
 from spacy_negscope.cli import run
+from spacy_negscope.errors import NegscopeError
 from spacy_negscope.formats.tokens import english
-from spacy_negscope.records import KINDS
+from spacy_negscope.records import KINDS, Record
 from spacy_negscope.runtime import bundle
-from spacy_negscope.runtime.engine import Engine
+from spacy_negscope.runtime.engine import GATE, Engine
+from spacy_negscope.runtime.gate import Gate
 from spacy_negscope.runtime.interface import TASKS
 from spacy_negscope.runtime.windows import make_windows
+from spacy_negscope.training.gating import found_cues
 
 from . import convert
 
+CORPORA = ("bioscope", "conll2010", "sherlock", "wiki", "hbc", "notes", "sfu")
+
+
+def _count(model: Engine, gate: Gate, records: list[Record]) -> Counter[tuple[str, bool]]:
+    """For the model's cues, the gold cues and the word pieces: how many pass, and how many not."""
+    windows = [
+        w for i, r in enumerate(records) for w in make_windows(english().tokenizer(r.text), i)
+    ]
+    ids = [pieces.ids for pieces in model.splitter(windows)]
+    counts: Counter[tuple[str, bool]] = Counter()
+    for window, own, flags, cues in zip(
+        windows, ids, gate.opens(ids), found_cues(model, windows), strict=True
+    ):
+        record = records[window.doc]
+        tasks = [TASKS.index((kind, record.conventions.get(kind, "bioscope"))) for kind in KINDS]
+        opens = bool(flags[tasks].any())
+        counts["text", opens] += len(own)
+        counts["the model's cues", opens] += sum(cue.task in tasks for cue in cues)
+        counts["gold cues", opens] += sum(window.owns(mark.cue[0][0]) for mark in record.marks)
+    return counts
+
 
 def main(model: Path = bundle.BUNDLED, split: str = "test") -> None:
-    engine = Engine(bundle.read(model), provider="CPUExecutionProvider", gate=True)
-    assert engine.gate, "Export the model with --gate."
-    for name in ("bioscope", "conll2010", "sherlock", "wiki", "hbc", "notes", "sfu"):
-        path = convert.OUTPUT / name / f"{split}.spacy"
-        counts: Counter[str] = Counter()
-        for record in formats.read(path) if path.exists() else ():
-            tasks = [TASKS.index((k, record.conventions.get(k, "bioscope"))) for k in KINDS]
-            for window in make_windows(english().tokenizer(record.text)):
-                ids = engine.splitter(window).ids
-                opens = engine.gate.opens(ids, tasks)
-                counts.update({"text": len(ids), "text passed": len(ids) * opens})
-                for mark in record.marks:
-                    if window.owns(mark.cue[0][0]):
-                        counts.update({mark.kind: 1, f"{mark.kind} passed": int(opens)})
-        cells = (
-            f"{key} {100 * counts[f'{key} passed'] / counts[key]:.1f}% of {counts[key]}"
-            for key in (*KINDS, "text")
-            if counts[key]
-        )
-        print(f"{name:<12}" + "   ".join(cells))
+    files = bundle.read(model)
+    if GATE not in files:
+        raise NegscopeError(f"{model} has no gate. Export it with --gate.")
+    engine = Engine(files, provider="CPUExecutionProvider", gate=False)
+    for name in CORPORA:
+        if (path := convert.OUTPUT / name / f"{split}.spacy").exists():
+            counts = _count(engine, Gate.from_bytes(files[GATE]), list(formats.read(path)))
+            totals = {key: counts[key, True] + counts[key, False] for key, _ in counts}
+            cells = (f"{key} {counts[key, True] / n:.1%} of {n}" for key, n in totals.items() if n)
+            print(f"{name:<12}" + "   ".join(cells), flush=True)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,8 @@
 import random
 import resource
 import time
+from collections.abc import Iterator
+from string import ascii_lowercase
 
 import spacy
 
@@ -21,16 +23,19 @@ def _megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
 
 
+def _stream(documents: int) -> Iterator[str]:
+    """Sentences that all differ, over 20,000 made-up words. A third of them have a cue."""
+    rng = random.Random(0)
+    words = ["".join(rng.choices(ascii_lowercase, k=rng.randint(2, 6))) for _ in range(20_000)]
+    forms = ["There is no {}.", "It may be {}.", *["She has had {}."] * 4]
+    for _ in range(documents):
+        yield rng.choice(forms).format(" ".join(rng.choices(words, k=rng.randint(1, 12))))
+
+
 def main(characters: int = 400_000, documents: int = 100_000) -> None:
     nlp = spacy.blank("en")
     component = nlp.add_pipe("negation_scope")
-    rng = random.Random(0)
-    findings = ["cough", "fever", "rash", "nausea", "chest pain", "swelling"]
-    forms = ["No {} for {} days.", *["She has had {} for {} days."] * 3]
-    stream = (
-        rng.choice(forms).format(rng.choice(findings), rng.randrange(99)) for _ in range(documents)
-    )
-    for number, doc in enumerate(nlp.pipe(stream), 1):
+    for number, doc in enumerate(nlp.pipe(_stream(documents)), 1):
         doc[1:2]._.assertion  # noqa: B018
         if number in (documents // 10, documents):
             print(f"after {number:,} documents: peak {_megabytes():.0f} MB", flush=True)

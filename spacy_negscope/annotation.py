@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy
@@ -10,7 +10,20 @@ from spacy.attrs import IDX, LENGTH, SENT_START
 from spacy.tokens import Doc, Span, SpanGroup
 
 from .errors import NegscopeError, check_choice
-from .records import CUE, KINDS, LAYERS, REACH, SCOPE, Grid, Mark, Range, Ranges, Record, layers_of
+from .records import (
+    CUE,
+    KINDS,
+    LAYERS,
+    NEGATION,
+    REACH,
+    SCOPE,
+    Grid,
+    Mark,
+    Range,
+    Ranges,
+    Record,
+    layers_of,
+)
 
 FORMAT = "ns1"
 _RECORD_KEY = "spacy_negscope"
@@ -135,23 +148,27 @@ def write_marks(doc: Doc, marks: Iterable[Mark], layers: Iterable[str] = LAYERS)
 
 def read_marks(doc: Doc, *, cues_only: bool = False) -> list[Mark]:
     """The marks in a Doc's span groups, in text order. A cue span without a link is one cue."""
-    found: dict[tuple[str, int, int], Mark] = {}
+    found: dict[tuple[str, int, int], tuple[str, float | None, dict[str, list[Range]]]] = {}
     for name, table in _FIELDS[: 1 if cues_only else None]:
         for kind, layer in table.items():
             for number, span in enumerate(_spans(doc, layer)):
                 anchor, twin, chars, score = _read_link(span, number)
                 key = kind, anchor, twin
                 if name == "cue" and key not in found:
-                    type = span.label_ if Mark(span.label_, ()).kind == kind else kind
-                    found[key] = Mark(type or kind, (), score=score)
+                    label = span.label_
+                    type = label if label and (label == NEGATION) == (kind == NEGATION) else kind
+                    found[key] = type, score, {field: [] for field, _ in _FIELDS}
                 if key not in found:
                     raise NegscopeError(
                         f"The span {span.text!r} in doc.spans[{layer!r}] is linked to no cue. "
                         "Write scopes with spacy_negscope.set_scopes."
                     )
-                ranges: Any = (*getattr(found[key], name), chars)
-                found[key] = replace(found[key], **{name: ranges})
-    return sorted((mark.map(sorted) for mark in found.values()), key=lambda mark: mark.cue)
+                found[key][2][name].append(chars)
+    marks = [
+        Mark(type, score=score, **{name: tuple(sorted(own)) for name, own in ranges.items()})
+        for type, score, ranges in found.values()
+    ]
+    return sorted(marks, key=lambda mark: mark.cue)
 
 
 def _spans(doc: Doc, layer: str) -> list[Span]:
@@ -161,7 +178,7 @@ def _spans(doc: Doc, layer: str) -> list[Span]:
     if group.attrs.get("tokens", len(doc)) != len(doc):
         raise NegscopeError(_STALE)
     try:
-        return list(group)
+        return [group[i] for i in range(len(group))]
     except IndexError:
         raise NegscopeError(_STALE) from None
 

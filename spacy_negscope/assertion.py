@@ -1,7 +1,8 @@
 """Whether a stretch of tokens is affirmed, negated or hedged, given the reaches of the cues."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 
 from .records import HEDGE, NEGATION, Grid, Mark
 
@@ -13,20 +14,24 @@ class Index:
 
     def __init__(self, marks: Sequence[Mark], grid: Grid):
         self.marks, self.grid = marks, grid
-        self.cue: dict[int, list[Mark]] = defaultdict(list)
-        self.scope: dict[int, list[Mark]] = defaultdict(list)
-        self.reach: dict[int, list[Mark]] = defaultdict(list)
-        for mark in marks:
-            for name in ("cue", "scope", "reach"):
-                for token in grid.touched(getattr(mark, name)):
-                    getattr(self, name)[token].append(mark)
+        self.cue, self.reach = self._by_token("cue"), self._by_token("reach")
+
+    @cached_property
+    def scope(self) -> dict[int, list[Mark]]:
+        return self._by_token("scope")
+
+    def _by_token(self, name: str) -> dict[int, list[Mark]]:
+        found = defaultdict(list)
+        for mark in self.marks:
+            for token in self.grid.touched(getattr(mark, name)):
+                found[token].append(mark)
+        return found
 
     def assertion(
-        self, tokens: Iterable[int], is_word: Callable[[int], bool]
+        self, tokens: Sequence[int], is_word: Callable[[int], bool]
     ) -> tuple[str, list[Mark]]:
         """The assertion, and the marks that cause it. docs/assertions.md explains the vote."""
-        tokens = list(tokens)
-        if not any(token in self.reach for token in tokens):
+        if self.reach.keys().isdisjoint(tokens):
             return AFFIRMED, []
         voters = [token for token in tokens if token not in self.cue or token in self.reach]
         voters = [token for token in voters if is_word(token)] or voters

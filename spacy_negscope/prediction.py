@@ -24,7 +24,7 @@ def load(model: str | Path | None = None, **settings: Any) -> Language:
     if model and (Path(model) / "config.cfg").exists():
         return spacy.load(model, config={f"components.{NAME}.{k}": v for k, v in settings.items()})
     if model:
-        bundle.read(bundle.locate(model))
+        bundle.check_source(bundle.locate(model))
         settings["model"] = {**settings.get("model", {}), "path": str(model)}
     nlp = spacy.blank("en")
     nlp.add_pipe(NAME, config=settings)

@@ -40,8 +40,8 @@ class Mark:
         return min(start for start, _ in ranges), max(end for _, end in ranges)
 
     def map(self, change: Callable[[Ranges], Iterable[Range]]) -> "Mark":
-        cue, scope, reach = (tuple(change(r)) for r in (self.cue, self.scope, self.reach))
-        return replace(self, cue=cue, scope=scope, reach=reach)
+        cue, scope, reach = change(self.cue), change(self.scope), change(self.reach)
+        return Mark(self.type, tuple(cue), tuple(scope), tuple(reach), self.score)
 
     def shift(self, by: int) -> "Mark":
         return self.map(lambda ranges: ((start + by, end + by) for start, end in ranges))

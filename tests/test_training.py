@@ -6,14 +6,16 @@ import zipfile
 
 import pytest
 import spacy
+import torch
 from helpers import ROOT, TRAINING, essence, pipeline, record, saved
 from spacy.util import load_config
 
 from spacy_negscope import NegscopeError, prediction
 from spacy_negscope.runtime import bundle
+from spacy_negscope.training import calibration
 from spacy_negscope.training.corpus import make_example
 from spacy_negscope.training.loop import train
-from spacy_negscope.training.quantize import quantize
+from spacy_negscope.training.quantize import dequantize, quantize
 from spacy_negscope.training.restore import restore_encoder
 
 MODEL = "components.negation_scope.model."
@@ -197,8 +199,9 @@ def test_export_keeps_a_change_that_is_smaller_than_an_integer_step():
     before = layer.dense.weight.detach().clone()
     nudge = before.abs().amax(dim=1, keepdim=True) / 63 / 5
     layer.dense.weight.data += nudge
-    quantize(encoder.transformer, restored=encoder.spec["restored"])
-    after = (layer.dense.integers * layer.dense.scale).T
+    sample = map(torch.from_numpy, calibration.sample(encoder.splitter, None))
+    quantize(encoder.transformer, sample, restored=encoder.spec["restored"])
+    after = dequantize(layer.state_dict())["dense.weight"]
     assert float(((after - before) / nudge).mean()) == pytest.approx(1, abs=0.05)
 
 

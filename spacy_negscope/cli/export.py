@@ -14,7 +14,7 @@ def export(
     output: Annotated[Path, Argument(help="The model folder to write.")],
     gate: Annotated[
         Path | None,
-        Option(help="Annotated training text, from which to learn which sentences can be skipped."),
+        Option(help="Training text, from which to learn which sentences can be skipped."),
     ] = None,
 ) -> None:
     """Make a trained pipeline into a model that needs no torch."""

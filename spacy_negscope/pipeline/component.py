@@ -28,7 +28,7 @@ from .steering import Steering, place
 
 FORMAT = 1
 # Docs are predicted in groups of about this many tokens, which bounds the memory of a batch.
-_TOKENS_AT_ONCE = 20_000
+_TOKENS_AT_ONCE = 50_000
 
 
 class NegationScope(TrainablePipe):
@@ -174,7 +174,7 @@ class NegationScope(TrainablePipe):
                         query,
                         reading.scopes[index],
                         include_cue=self.include_cue,
-                        from_boundaries=learned.get("from_boundaries", False),
+                        boundary=learned.get("boundary", "shift"),
                     )
                     results[window.doc].append(mark)
         return results
@@ -202,12 +202,12 @@ class NegationScope(TrainablePipe):
             windows, targets = self._targets(examples)
             tasks = [tuple(target.cues) if self.cues == "predict" else () for target in targets]
             self.cfg["tasks"] = sorted(set(self.cfg["tasks"]).union(*tasks))
-            self.cfg.update(trained=True, from_boundaries=self.loss.boundary == "only")
+            self.cfg.update(trained=True, boundary=self.loss.boundary)
             docs = [example.predicted for example in examples]
             set_dropout_rate(self.model, drop)
             job = Job(docs, windows, tasks, lambda number, _: targets[number].queries)
             readings, backprop = self.model.begin_update(job)
-            loss, gradients = self.get_loss(examples, readings)
+            loss, gradients = self.loss(readings, targets, self.epoch)
             backprop(gradients)
             if sgd:
                 self.finish_update(sgd)

@@ -1,6 +1,6 @@
 """The `._` attributes. Each is a getter over the span groups, and stores nothing."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from weakref import WeakKeyDictionary
 
 from spacy.tokens import Doc, Span, Token
@@ -14,17 +14,22 @@ from ..records import CUE, HEDGE, LAYERS, NEGATION, REACH, SCOPE, Mark
 _INDEXES: WeakKeyDictionary[Doc, tuple[list, list, Index]] = WeakKeyDictionary()
 
 
-def _index(doc: Doc, layers: Iterable[str]) -> Index:
-    """The Doc's index, rebuilt when its groups or tokens have changed."""
-    layers = list(layers)
-    if not any(layer in doc.spans for layer in layers):
-        raise NegscopeError(
-            f"This Doc has no span group {' or '.join(map(repr, layers))}. Add the component with "
-            "nlp.add_pipe('negation_scope') and run it on the Doc (again, after Span.as_doc), "
-            "or store gold with spacy_negscope.set_scopes (for assertions: both kinds, reach=True)."
-        )
-    groups = [doc.spans.get(layer) for layer in LAYERS]
-    state = [len(doc), *((id(group), len(group or ())) for group in groups)]
+def _index(doc: Doc, *needs: Collection[str]) -> Index:
+    """The Doc's index, rebuilt when its groups or tokens have changed.
+
+    Of each collection in `needs`, the Doc must have at least one group.
+    """
+    present = doc.spans.data
+    for layers in needs:
+        if present.keys().isdisjoint(layers):
+            raise NegscopeError(
+                f"This Doc has no span group {' or '.join(map(repr, layers))}. Add the component "
+                "with nlp.add_pipe('negation_scope') and run it on the Doc (again, after "
+                "Span.as_doc), or store gold with spacy_negscope.set_scopes (for assertions: both "
+                "kinds, reach=True)."
+            )
+    groups = [present[layer] for layer in LAYERS if layer in present]
+    state = [len(doc), *map(id, groups), *map(len, groups)]
     cached = _INDEXES.get(doc)
     if cached is None or cached[0] != state:
         cached = _INDEXES[doc] = state, groups, Index(read_marks(doc), token_grid(doc))
@@ -75,8 +80,8 @@ def in_hedge_scope(token: Token) -> bool:
 
 def _judge(span: Span) -> tuple[str, list[Mark]]:
     doc = span.doc
-    _index(doc, [REACH[HEDGE]])  # without both groups, "affirmed" would be a guess
-    return _index(doc, [REACH[NEGATION]]).assertion(
+    # Without both groups, "affirmed" would be a guess.
+    return _index(doc, [REACH[HEDGE]], [REACH[NEGATION]]).assertion(
         range(span.start, span.end), lambda i: not (doc[i].is_punct or doc[i].is_space)
     )
 

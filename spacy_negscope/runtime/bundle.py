@@ -9,7 +9,7 @@ from typing import Any
 from ..errors import NegscopeError
 from ..files import atomic
 
-FORMAT = 1
+FORMAT = 2
 META = "meta.json"
 BUNDLED = Path(__file__).parent.parent / "model"
 _REMEDY = "Copy the folder again, or write it anew with `negscope export`."
@@ -19,12 +19,16 @@ def locate(path: str | Path | None) -> Path:
     return BUNDLED if path in (None, "bundled") else Path(path or "")
 
 
-def read(folder: Path) -> dict[str, bytes]:
+def check_source(folder: Path) -> None:
     if not (folder / META).is_file():
         raise NegscopeError(
             f"{folder} is no exported model: it has no {META}. "
             "Name a folder that `negscope export` or `negscope finetune` wrote."
         )
+
+
+def read(folder: Path) -> dict[str, bytes]:
+    check_source(folder)
     files = {META: (folder / META).read_bytes()}
     for name in read_meta(files, folder)["files"]:
         if Path(name).name != name or not (folder / name).is_file():
@@ -43,7 +47,8 @@ def read_meta(files: Mapping[str, bytes], where: object = "this pipeline") -> di
             f"The {META} in {where} is corrupt, or not that of an exported model. {_REMEDY}"
         ) from None
     if version != FORMAT:
-        raise NegscopeError(f"The model in {where} has format {version}. Upgrade spacy-negscope.")
+        remedy = "Export it again from its pipeline." if version == 1 else "Upgrade spacy-negscope."
+        raise NegscopeError(f"The model in {where} has format {version}. {remedy}")
     return meta
 
 

@@ -1,14 +1,11 @@
 """Runs an exported model's ONNX graphs.
 
-Each window runs alone, on one core. Nothing is padded, the int8 scales depend on that window
-only, and ONNX Runtime starts no threads that a fork could strand. Threads take whole windows.
+Windows of one length share a batch. Nothing is padded and the int8 scales are fixed, so no window
+changes another's result. Each batch runs on one core, and threads take whole batches.
 """
 
 import json
-import os
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
-from multiprocessing import parent_process
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy
@@ -19,21 +16,16 @@ from thinc.api import Config, Model
 
 from ..errors import check_choice
 from . import bundle
+from .batching import default_threads, equal_lengths, runs, share_out
 from .gate import Gate
-from .interface import Job, Reading, distances
-from .pieces import Pieces, Splitter
+from .interface import N_SCOPE_SCORES, Job, Reading, distances
+from .pieces import Pieces, Splitter, pooling
 
 ENCODER, CUES, SCOPES = "encoder.onnx", "cues.onnx", "scopes.onnx"
 TOKENIZER, GATE = "tokenizer.json", "gate.npy"
 TOK2VEC, TOK2VEC_CONFIG = "tok2vec.msgpack", "tok2vec.json"
-
-
-def default_threads() -> int:
-    """One in a worker process, since its siblings have the other cores."""
-    if parent_process() is not None:
-        return 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, 8)
+# In tokens or pieces: a batch should fit a core's cache, and a round bounds the vectors held.
+_BATCH, _ROUND = 320, 50_000
 
 
 def load_tok2vec(files: Mapping[str, bytes]) -> Model:
@@ -69,56 +61,101 @@ class Engine:
 
     def __call__(self, job: Job, threads: int | None) -> list[Reading]:
         arrays = self.tok2vec.predict(job.docs) if self.tok2vec else None
-        readings = [Reading() for _ in job.windows]
-        numbers = iter(range(len(readings)))
-
-        def work() -> None:
-            for number in numbers:
-                readings[number] = self._read(job, number, arrays)
-
-        helpers = min(threads or default_threads(), len(readings)) - 1
-        with ThreadPoolExecutor(max(helpers, 1)) as pool:
-            futures = [pool.submit(work) for _ in range(helpers)]
-            work()
-            for future in futures:
-                future.result()
+        readings = [Reading(queries=job.ask(i, None)) for i in range(len(job.windows))]
+        sizes = {
+            i: len(w) for i, w in enumerate(job.windows) if job.tasks[i] or readings[i].queries
+        }
+        for numbers in runs(sizes, _ROUND):
+            stage = _Round(self, job, readings, threads or default_threads())
+            if arrays is None:
+                stage.encode(numbers)
+            else:
+                stage.take(numbers, arrays)
+            stage.score_scopes([i for i in numbers if readings[i].queries])
         return readings
 
-    def _run(self, graph: str, **inputs: NDArray) -> NDArray:
+    def run(self, graph: str, **inputs: NDArray) -> NDArray:
         return self.sessions[graph].run(None, inputs)[0]
 
-    def _encode(self, pieces: Pieces) -> NDArray:
-        pooling = pieces.pooling(self.meta["encoder"]["pooling"])
-        return self._run(ENCODER, ids=pieces.ids[None], pooling=pooling)
+    def encode(self, batch: Sequence[Pieces]) -> list[NDArray]:
+        """The token vectors of windows that have as many pieces."""
+        ids = numpy.array([pieces.ids for pieces in batch])
+        rows = self.run(ENCODER, ids=ids, pooling=pooling(batch, self.meta["encoder"]["pooling"]))
+        return [row[: len(pieces.first)] for row, pieces in zip(rows, batch, strict=True)]
 
-    def _read(self, job: Job, number: int, arrays: Any) -> Reading:
-        window, tasks = job.windows[number], job.tasks[number]
-        reading = Reading(queries=job.ask(number, None))
-        if not (tasks or reading.queries):
-            return reading
-        if arrays is None:
-            pieces = self.splitter(window)
-            if self.gate and not reading.queries and not self.gate.opens(pieces.ids, tasks):
-                return reading
-        markers = self.meta.get("markers")
-        if tasks or not markers:
-            vectors = self._encode(pieces) if arrays is None else arrays[window.doc][window.tokens]
-        if tasks:
-            cues = self._run(CUES, vectors=vectors, features=window.features)
-            reading.queries = job.ask(number, cues)
-            reading.cues = cues
-        rows = []
-        for query in reading.queries:
-            if markers:
-                vectors = self._encode(pieces.marked(query.positions, *markers))
-            rows.append(
-                self._run(
-                    SCOPES,
-                    vectors=vectors[None],
-                    features=window.features[None],
-                    distances=distances(query, len(window))[None],
-                    tasks=numpy.array([query.task], "int64"),
-                )
+
+class _Round:
+    """Fills in the readings of some of a job's windows, which it knows by number."""
+
+    def __init__(self, engine: Engine, job: Job, readings: list[Reading], threads: int):
+        self.engine, self.job, self.readings, self.threads = engine, job, readings, threads
+        self.windows, self.markers = job.windows, engine.meta.get("markers")
+        self.pieces: dict[int, Pieces] = {}
+        self.vectors: dict[int, NDArray] = {}
+
+    def take(self, numbers: list[int], arrays: Sequence[Any]) -> None:
+        """Find cues on the vectors of a tok2vec."""
+        self.vectors = {i: arrays[self.windows[i].doc][self.windows[i].tokens] for i in numbers}
+        batches = list(runs({i: len(self.windows[i]) for i in numbers}, _BATCH))
+        share_out(self._find_cues, batches, self.threads)
+
+    def encode(self, numbers: list[int]) -> None:
+        """Encode the windows that the gate lets through, and find their cues."""
+        engine, tasks = self.engine, self.job.tasks
+        split = engine.splitter([self.windows[i] for i in numbers])
+        self.pieces = dict(zip(numbers, split, strict=True))
+        if engine.gate:
+            opens = engine.gate.opens([pieces.ids for pieces in split]).tolist()
+            numbers = [
+                i
+                for i, flags in zip(numbers, opens, strict=True)
+                if self.readings[i].queries or any(map(flags.__getitem__, tasks[i]))
+            ]
+
+        def work(batch: list[int]) -> None:
+            rows = engine.encode([self.pieces[i] for i in batch])
+            self.vectors.update(zip(batch, rows, strict=True))
+            self._find_cues(batch)
+
+        sizes = {i: len(self.pieces[i].ids) for i in numbers if tasks[i] or not self.markers}
+        share_out(work, equal_lengths(sizes, _BATCH), self.threads)
+
+    def _find_cues(self, numbers: list[int]) -> None:
+        if not (numbers := [i for i in numbers if self.job.tasks[i]]):
+            return
+        scores = self.engine.run(
+            CUES,
+            vectors=numpy.concatenate([self.vectors[i] for i in numbers]),
+            features=numpy.concatenate([self.windows[i].features for i in numbers]),
+        )
+        for i in numbers:
+            size = len(self.windows[i])
+            own, scores = scores[:size], scores[size:]
+            self.readings[i].cues, self.readings[i].queries = own, self.job.ask(i, own)
+
+    def score_scopes(self, numbers: list[int]) -> None:
+        sizes, scopes = {}, {}
+        for i in numbers:
+            reading, size = self.readings[i], len(self.windows[i])
+            shape = len(reading.queries), size, N_SCOPE_SCORES
+            reading.scopes = scopes[i] = numpy.empty(shape, "float32")
+            sizes.update({(i, index): size for index in range(len(reading.queries))})
+
+        def work(batch: list[tuple[int, int]]) -> None:
+            asked = [(i, self.readings[i].queries[index]) for i, index in batch]
+            rows = self.engine.run(
+                SCOPES,
+                vectors=numpy.array([self._vectors(i, query.positions) for i, query in asked]),
+                features=numpy.array([self.windows[i].features for i, _ in asked]),
+                distances=numpy.array([distances(query, sizes[batch[0]]) for _, query in asked]),
+                tasks=numpy.array([query.task for _, query in asked], "int64"),
             )
-        reading.scopes = numpy.concatenate(rows) if rows else None
-        return reading
+            for (i, index), row in zip(batch, rows, strict=True):
+                scopes[i][index] = row
+
+        share_out(work, equal_lengths(sizes, _BATCH), self.threads)
+
+    def _vectors(self, number: int, cue: Sequence[int]) -> NDArray:
+        if not self.markers:
+            return self.vectors[number]
+        return self.engine.encode([self.pieces[number].marked(cue, *self.markers)])[0]

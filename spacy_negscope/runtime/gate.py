@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 BUCKETS = 1 << 16
 
 
-def pairs(ids: NDArray) -> NDArray:
-    """A bucket for each pair of neighbouring pieces."""
-    return (ids[:-1] * 40503 + ids[1:] * 9973 + (ids[:-1] >> 3)) % BUCKETS
+def table_rows(ids: NDArray) -> NDArray:
+    """For each piece but the first and last: the rows of its left pair, right pair and itself."""
+    pairs = (ids[:-1] * 40503 + ids[1:] * 9973 + (ids[:-1] >> 3)) % BUCKETS
+    return numpy.stack([pairs[:-1], BUCKETS + pairs[1:], 2 * BUCKETS + ids[1:-1]], axis=1)
 
 
 class Gate:
@@ -25,14 +26,16 @@ class Gate:
 
     def scores(self, ids: NDArray) -> NDArray:
         """(pieces,) -> (pieces less the two special ones, tasks)"""
-        buckets, table = pairs(ids), self.table
-        return table[buckets[:-1]] + table[BUCKETS + buckets[1:]] + table[2 * BUCKETS + ids[1:-1]]
+        return self.table.take(table_rows(ids).T, axis=0).sum(axis=0)
 
-    def opens(self, ids: NDArray, tasks: Sequence[int]) -> bool:
-        if len(ids) < 3:
-            return False
-        best = self.scores(ids).max(axis=0)
-        return any(best[task] > 0 for task in tasks)
+    def opens(self, windows: Sequence[NDArray]) -> NDArray:
+        """The piece ids of each window -> (windows, tasks)"""
+        ends = numpy.cumsum([len(ids) for ids in windows])
+        starts = numpy.concatenate([[0], ends[:-1]])
+        flags = numpy.zeros((ends[-1], self.table.shape[1]), bool)
+        flags[1:-1] = self.scores(numpy.concatenate(windows)) > 0
+        flags[starts] = flags[ends - 1] = False
+        return numpy.logical_or.reduceat(flags, starts)
 
     def admit(self, ids: NDArray, first: int, last: int, tasks: Sequence[int]) -> None:
         """Make the cue ids[first:last] open the gate, through its rarest piece if it does not."""

@@ -62,8 +62,11 @@ class Reading:
 
 def distances(query: Query, length: int) -> NDArray:
     """Each token's signed distance to the cue, clipped and shifted to start at zero."""
-    offsets = numpy.arange(length)[:, None] - numpy.asarray(query.positions)
-    nearest = offsets[numpy.arange(length), numpy.abs(offsets).argmin(axis=1)]
+    if len(query.positions) == 1:
+        nearest = numpy.arange(length) - query.positions[0]
+    else:
+        offsets = numpy.arange(length)[:, None] - numpy.asarray(query.positions)
+        nearest = offsets[numpy.arange(length), numpy.abs(offsets).argmin(axis=1)]
     return numpy.minimum(numpy.maximum(nearest, -MAX_DISTANCE), MAX_DISTANCE) + MAX_DISTANCE
 
 

@@ -60,18 +60,19 @@ class Window:
 
 
 def make_windows(doc: Doc, number: int = 0) -> list[Window]:
-    table = doc.to_array(_COLUMNS).astype("int64").reshape(-1, len(_COLUMNS))
-    tokens = numpy.flatnonzero(table[:, 2] == 0)
+    table = doc.to_array(_COLUMNS).view("int64").reshape(-1, len(_COLUMNS))
+    tokens = (table[:, 2] == 0).nonzero()[0]
     if not len(tokens):
         return []
     # A sentence that starts at whitespace starts at the next word.
-    declared = numpy.diff(numpy.cumsum(table[:, 4] == 1)[tokens], prepend=0) > 0
+    declared = _steps((table[:, 4] == 1).cumsum()[tokens]) > 0
     starts, lengths, _, punct, sent_start, lower, title, upper = table[tokens].T
     ends = starts + lengths
     text = doc.text
     codes = numpy.frombuffer(text.encode("utf-32-le", "surrogatepass"), "uint32")
-    breaks = numpy.diff(numpy.searchsorted(numpy.flatnonzero(codes == 10), starts), prepend=0)
-    gaps = numpy.where(breaks > 0, 1 + numpy.minimum(breaks, 2), starts > numpy.roll(ends, 1))
+    breaks = _steps((codes == 10).nonzero()[0].searchsorted(starts))
+    previous_ends = ends - _steps(ends)
+    gaps = numpy.where(breaks > 0, 1 + numpy.minimum(breaks, 2), starts > previous_ends)
     shapes = numpy.where(lower, 1, numpy.where(title, 2, upper * 3))
     features = shapes * GAPS + gaps
 
@@ -85,21 +86,28 @@ def make_windows(doc: Doc, number: int = 0) -> list[Window]:
         return flags[:-1]
 
     cuts = declared
-    if (sent_start == 0).any():
+    if not sent_start[1:].all():
         cuts = cuts | ((sent_start == 0) & after(_STOP, True) & ~after(_LIST_NUMBER))
     if "?" in text:
         cuts = cuts & ~after(_OPEN_QUESTION)
     if (breaks > 1).any():
-        after_colon = codes[numpy.roll(ends, 1) - 1] == ord(":")
+        after_colon = codes[previous_ends - 1] == ord(":")
         cuts = cuts | ((breaks > 1) & ~after_colon & ~after(_ANSWER))
     cuts[0] = True
     features[cuts] = shapes[cuts] * GAPS
-    bounds = [*numpy.flatnonzero(cuts).tolist(), len(tokens)]
+    bounds, is_punct = [*cuts.nonzero()[0].tolist(), len(tokens)], punct == 1
     return [
-        Window(number, text, tokens[s], starts[s], ends[s], punct[s] == 1, features[s], owned)
+        Window(number, text, tokens[s], starts[s], ends[s], is_punct[s], features[s], owned)
         for start, end in pairwise(bounds)
         for s, owned in _stretches(start, end)
     ]
+
+
+def _steps(values: NDArray) -> NDArray:
+    """Each value less the one before. On a short Doc numpy.diff takes ten times as long."""
+    steps = values.copy()
+    steps[1:] -= values[:-1]
+    return steps
 
 
 def _stretches(start: int, end: int) -> Iterator[tuple[slice, range]]:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
 
 from ..errors import NegscopeError
-from ..runtime.pieces import Pieces, Splitter
+from ..runtime.pieces import Pieces, Splitter, pooling
 from .cpu import speed_up
 
 # For these model types several windows can share a row, which saves the padding.
@@ -26,6 +26,16 @@ def has_bf16(device_type: str) -> bool:
     return device_type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
+def _keep_heads(transformer: Any, heads: int) -> None:
+    """A config cannot describe attention that is narrower than the model, as pruning leaves it."""
+    width = transformer.config.hidden_size
+    for layer in transformer.encoder.layer:
+        attention = layer.attention.self
+        inner = heads * attention.attention_head_size
+        attention.query, attention.key, attention.value = (nn.Linear(width, inner) for _ in "qkv")
+        layer.attention.output.dense = nn.Linear(inner, width)
+
+
 class Encoder(nn.Module):
     def __init__(self, spec: dict[str, Any], transformer: PreTrainedModel | None = None):
         super().__init__()
@@ -34,11 +44,13 @@ class Encoder(nn.Module):
         if transformer is None:
             config = AutoConfig.for_model(**spec["config"])
             transformer = AutoModel.from_config(config, dtype=torch.float32)
+            if "attention_heads" in spec:
+                _keep_heads(transformer, spec["attention_heads"])
         self.transformer: Any = transformer
         if hasattr(transformer, "pooler"):
             self.transformer.pooler = None
         self.transformer.get_input_embeddings().requires_grad_(spec["train_embeddings"])
-        if transformer.config.model_type in _FIRST_POSITION:
+        if self.is_bert_like:
             speed_up(transformer)
 
     @classmethod
@@ -66,6 +78,10 @@ class Encoder(nn.Module):
         return cls(spec, transformer)
 
     @property
+    def is_bert_like(self) -> bool:
+        return self.transformer.config.model_type in _FIRST_POSITION
+
+    @property
     def width(self) -> int:
         return self.transformer.config.hidden_size
 
@@ -85,13 +101,13 @@ class Encoder(nn.Module):
             states = self._run([[windows[i].ids for i in row] for row in batch])
             parts = states.split([len(windows[i].ids) for i in order])
             for i, part in zip(order, parts, strict=True):
-                pooling = torch.from_numpy(windows[i].pooling(self.spec["pooling"]))
-                vectors[i] = (pooling.to(device) @ part).float()
+                shares = torch.from_numpy(pooling([windows[i]], self.spec["pooling"])[0])
+                vectors[i] = (shares.to(device) @ part).float()
         return [vectors[i] for i in range(len(windows))]
 
     def _pack(self, lengths: list[int]) -> list[list[int]]:
         order = sorted(range(len(lengths)), key=lambda i: -lengths[i])
-        if not order or self.transformer.config.model_type not in _FIRST_POSITION:
+        if not order or not self.is_bert_like:
             return [[i] for i in order]
         used = numpy.zeros(max(1, sum(lengths) // max(_ROW_LENGTH, max(lengths))), int)
         rows: list[list[int]] = [[] for _ in used]
@@ -115,7 +131,7 @@ class Encoder(nn.Module):
             owners[filled] = numpy.repeat(numpy.arange(len(row)) + 1, lengths)
         owner = torch.from_numpy(owners).to(device)
         inputs = {"input_ids": torch.from_numpy(ids).to(device), "attention_mask": owner}
-        if config.model_type in _FIRST_POSITION:
+        if self.is_bert_like:
             positions += _FIRST_POSITION[config.model_type]
             inputs["position_ids"] = torch.from_numpy(positions).to(device)
             inputs["token_type_ids"] = torch.zeros_like(owner)

@@ -14,9 +14,10 @@ from torch import Tensor, nn
 from ..errors import NegscopeError
 from ..runtime import bundle, engine
 from ..runtime.interface import MAX_DISTANCE
+from . import calibration
 from .encoder import Encoder
 from .layers import ENCODER, MARKER
-from .quantize import quantize
+from .quantize import RUNTIME_DOMAIN, quantize
 
 
 class _EncoderGraph(nn.Module):
@@ -25,8 +26,32 @@ class _EncoderGraph(nn.Module):
         self.transformer = transformer
 
     def forward(self, ids: Tensor, pooling: Tensor) -> Tensor:
-        """(1, pieces), (tokens, pieces) -> (tokens, width). One window needs no mask."""
-        return pooling @ self.transformer(input_ids=ids).last_hidden_state[0]
+        """(windows, pieces), (windows, tokens, pieces) -> (windows, tokens, width)"""
+        return pooling @ self.transformer(input_ids=ids).last_hidden_state
+
+
+class _Attend(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, query: Tensor, key: Tensor, value: Tensor, heads: int) -> Tensor:
+        return value.clone()  # tracing needs only the shape
+
+    @staticmethod
+    def symbolic(graph: Any, query: Any, key: Any, value: Any, heads: int) -> Any:
+        name = f"{RUNTIME_DOMAIN}::MultiHeadAttention"
+        return graph.op(name, query, key, value, num_heads_i=heads).setType(value.type())
+
+
+class _FusedAttention(nn.Module):
+    """BERT's self-attention as one operator. No window is padded, so it takes no mask."""
+
+    def __init__(self, attention: Any):
+        super().__init__()
+        self.query, self.key, self.value = attention.query, attention.key, attention.value
+        self.heads = len(attention.value.scale) // attention.attention_head_size
+
+    def forward(self, states: Tensor, *args: Any, **kwargs: Any) -> tuple[Tensor, None]:
+        projected = self.query(states), self.key(states), self.value(states)
+        return _Attend.apply(*projected, self.heads), None
 
 
 def _to_onnx(module: nn.Module, inputs: dict[str, tuple[Tensor, dict[int, str]]]) -> bytes:
@@ -52,12 +77,15 @@ def _to_onnx(module: nn.Module, inputs: dict[str, tuple[Tensor, dict[int, str]]]
     return graph.SerializeToString()
 
 
-def _encoder_files(encoder: Encoder) -> dict[str, bytes]:
-    transformer = deepcopy(encoder.transformer)
-    quantize(transformer, restored=encoder.spec.get("restored", False))
+def _encoder_files(encoder: Encoder, markers: tuple[int, int] | None) -> dict[str, bytes]:
+    transformer = deepcopy(encoder.transformer).cpu().eval()
+    sample = [torch.from_numpy(ids) for ids in calibration.sample(encoder.splitter, markers)]
+    quantize(transformer, sample, restored=encoder.spec.get("restored", False))
+    for layer in transformer.encoder.layer if encoder.is_bert_like else ():
+        layer.attention.self = _FusedAttention(layer.attention.self)
     inputs = {
-        "ids": (torch.full((1, 7), 5), {1: "pieces"}),
-        "pooling": (torch.ones(4, 7), {0: "tokens", 1: "pieces"}),
+        "ids": (torch.full((2, 7), 5), {0: "windows", 1: "pieces"}),
+        "pooling": (torch.ones(2, 4, 7), {0: "windows", 1: "tokens", 2: "pieces"}),
     }
     graph = _to_onnx(_EncoderGraph(transformer), inputs)
     return {engine.ENCODER: graph, engine.TOKENIZER: encoder.spec["tokenizer"].encode()}
@@ -67,11 +95,12 @@ def _head_files(heads: Any) -> dict[str, bytes]:
     heads = deepcopy(heads)
     vectors, features = torch.ones(4, heads.spec["width"]), torch.zeros(4, dtype=torch.long)
     cue_inputs = {"vectors": (vectors, {0: "tokens"}), "features": (features, {0: "tokens"})}
+    axes = {0: "cues", 1: "tokens"}
     scope_inputs = {
-        "vectors": (vectors[None], {1: "tokens"}),
-        "features": (features[None], {1: "tokens"}),
-        "distances": (torch.arange(4)[None] + MAX_DISTANCE, {1: "tokens"}),
-        "tasks": (torch.zeros(1, dtype=torch.long), {}),
+        "vectors": (vectors.repeat(2, 1, 1), axes),
+        "features": (features.repeat(2, 1), axes),
+        "distances": (torch.arange(4).repeat(2, 1) + MAX_DISTANCE, axes),
+        "tasks": (torch.zeros(2, dtype=torch.long), {0: "cues"}),
     }
     return {
         engine.CUES: _to_onnx(heads.cues, cue_inputs),
@@ -116,9 +145,9 @@ def export(nlp: Language) -> dict[str, bytes]:
     meta.update(architecture=pipe.model.name, heads=heads.spec)
     files = _head_files(heads)
     if encoder := find_encoder(nlp, pipe):
-        files |= _encoder_files(encoder)
         meta["encoder"] = {key: value for key, value in encoder.spec.items() if key != "tokenizer"}
         meta["markers"] = encoder.markers if pipe.model.name == MARKER else None
+        files |= _encoder_files(encoder, meta["markers"])
     else:
         upstream, components = _upstream(nlp, pipe), nlp.config.interpolate()["components"]
         config = components[(upstream or pipe).name]["model"]

@@ -99,8 +99,8 @@ def _widened_gate(files: dict[str, bytes], records: Sequence[Record]) -> bytes:
     gate = Gate.from_bytes(files[engine.GATE])
     splitter = Splitter(files[engine.TOKENIZER].decode(), line_marks=True)
     for record in records:
-        for window in make_windows(english().tokenizer(record.text)) if record.marks else ():
-            pieces = splitter(window)
+        windows = make_windows(english().tokenizer(record.text)) if record.marks else []
+        for window, pieces in zip(windows, splitter(windows), strict=True):
             for mark in record.marks:
                 if tokens := window.grid.touched(mark.cue):
                     tasks = [i for i, (kind, _) in enumerate(TASKS) if kind == mark.kind]

@@ -1,74 +1,93 @@
 """Learn the gate: which pieces, and pairs of pieces, announce a cue."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 import numpy
 import torch
 from numpy.typing import NDArray
+from spacy.util import minibatch
 from torch import Tensor, nn
 
 from ..errors import NegscopeError
 from ..formats.tokens import english
-from ..records import CUE, Record
-from ..runtime import bundle, engine
-from ..runtime.gate import BUCKETS, Gate, pairs
-from ..runtime.interface import TASKS
-from ..runtime.pieces import Splitter
-from ..runtime.windows import make_windows
+from ..records import Record
+from ..runtime import bundle
+from ..runtime.decode import find_cues
+from ..runtime.engine import GATE, Engine
+from ..runtime.gate import BUCKETS, Gate, table_rows
+from ..runtime.interface import TASKS, Job, Query
+from ..runtime.windows import Window, make_windows
 from .restore import restore_encoder
 
 # A missed cue costs this many times as much as a piece that opens the gate in vain.
 _MISS_COST = 40.0
 _STEPS, _SAMPLE = 300, 30_000
 # Pairs are held back most, so that a word which is often a cue opens the gate in any company.
-_PAIR_DECAY, _PIECE_DECAY, _NETWORK_DECAY = 10.0, 0.5, 10.0
+_PAIR_DECAY, _PIECE_DECAY, _NETWORK_DECAY = 2.0, 0.5, 10.0
 # Added to every score, so that at least 99.5% of the cues in the dev splits pass.
 _MARGIN = 1.0
 
 
-def _examples(splitter: Splitter, records: Iterable[Record]) -> Iterator[tuple[int, bool, NDArray]]:
-    """The task, whether it is a cue, and table rows: of each cue's pieces, and of the rest."""
-    for record in records:
-        for window in make_windows(english().tokenizer(record.text)):
-            pieces = splitter(window)
-            ids, buckets = pieces.ids, pairs(pieces.ids)
-            rows = numpy.stack([buckets[:-1], BUCKETS + buckets[1:], 2 * BUCKETS + ids[1:-1]], 1)
-            for kind in record.kinds:
-                task = TASKS.index((kind, record.conventions.get(kind, "bioscope")))
-                other = numpy.ones(len(rows), bool)
-                for mark in record.of_kind(kind):
-                    tokens = window.grid.touched(mark.cue)
-                    own = [i - 1 for t in tokens for i in range(pieces.first[t], pieces.last[t])]
-                    other[own] = False
-                    if own and CUE[kind] not in record.partial:
-                        yield task, True, rows[own]
-                if CUE[kind] not in record.partial:
-                    yield task, False, rows[other]
+def found_cues(model: Engine, windows: list[Window]) -> list[list[Query]]:
+    """For each window, the cues that the model finds in it under every task that it knows."""
+    tasks, labels = tuple(model.meta["tasks"]), model.meta["labels"]
+    found: list[list[Query]] = [[] for _ in windows]
+
+    def ask(number: int, scores: NDArray | None) -> list[Query]:
+        if scores is not None:
+            found[number] = [
+                q for t in tasks for q in find_cues(windows[number], scores, t, labels)
+            ]
+        return []
+
+    model(Job([], windows, [tasks] * len(windows), ask), None)
+    return found
+
+
+@dataclass
+class Examples:
+    """Cells of the flattened table, three for each piece."""
+
+    cues: list[NDArray] = field(default_factory=list)  # one array for each cue
+    others: list[NDArray] = field(default_factory=list)
+
+
+def _examples(model: Engine, records: Iterable[Record]) -> Examples:
+    examples, tasks = Examples(), model.meta["tasks"]
+    for batch in minibatch(records, 500):
+        windows = [w for record in batch for w in make_windows(english().tokenizer(record.text))]
+        for pieces, cues in zip(model.splitter(windows), found_cues(model, windows), strict=True):
+            cells = table_rows(pieces.ids) * len(TASKS)
+            other = numpy.ones((len(TASKS), len(cells)), bool)
+            for cue in cues:
+                own = [i - 1 for t in cue.positions for i in range(pieces.first[t], pieces.last[t])]
+                other[cue.task, own] = False
+                if own:
+                    examples.cues.append(cells[own] + cue.task)
+            examples.others += [(cells[other[task]] + task).astype("int32") for task in tasks]
+    return examples
 
 
 def add_gate(files: Mapping[str, bytes], records: Iterable[Record]) -> dict[str, bytes]:
-    meta = bundle.read_meta(files)
-    if "encoder" not in meta or not meta["tasks"]:
+    """Only the text of the records counts: a cue that the model would miss need not pass."""
+    model = Engine(files, provider="CPUExecutionProvider", gate=False)
+    if "encoder" not in model.meta or not model.meta["tasks"]:
         raise NegscopeError("A gate needs a transformer that finds cues. Export without --gate.")
-    encoder = restore_encoder(files)
-    examples = list(_examples(encoder.splitter, records))
-    table = fit(examples, encoder.transformer.get_input_embeddings().weight.detach())
-    return bundle.seal({**files, engine.GATE: Gate(table).to_bytes()}, meta)
+    examples = _examples(model, records)
+    if not examples.cues:
+        raise NegscopeError("The model finds no cue in the text for the gate. Pass more text.")
+    embeddings = restore_encoder(files).transformer.get_input_embeddings().weight.detach()
+    return bundle.seal({**files, GATE: Gate(fit(examples, embeddings)).to_bytes()}, model.meta)
 
 
-def _cells(examples: list[tuple[int, bool, NDArray]], is_cue: bool) -> tuple[Tensor, Tensor]:
-    """The three cells of the flattened table for each piece, and the example that it is from."""
-    parts = [rows * len(TASKS) + task for task, flag, rows in examples if flag == is_cue]
-    if not parts:
-        raise NegscopeError("The text for the gate holds no cue. Pass the training data.")
-    owners = numpy.repeat(numpy.arange(len(parts)), [len(part) for part in parts])
-    return torch.from_numpy(numpy.concatenate(parts)), torch.from_numpy(owners)
-
-
-def fit(examples: list[tuple[int, bool, NDArray]], embeddings: Tensor) -> NDArray:
+def fit(examples: Examples, embeddings: Tensor) -> NDArray:
     """A piece's weight is partly a function of its embedding, which covers cues never seen."""
     torch.manual_seed(0)
-    (cues, owners), (others, _) = _cells(examples, True), _cells(examples, False)
+    cues, others = (
+        torch.from_numpy(numpy.concatenate(p)) for p in (examples.cues, examples.others)
+    )
+    owners = torch.repeat_interleave(torch.tensor([len(cells) for cells in examples.cues]))
     embeddings = nn.functional.normalize(embeddings, dim=1) * 8
     network = nn.Sequential(
         nn.Linear(embeddings.shape[1], 16), nn.GELU(), nn.Linear(16, len(TASKS))
@@ -102,5 +121,5 @@ def fit(examples: list[tuple[int, bool, NDArray]], embeddings: Tensor) -> NDArra
         schedule.step()
     result = table.detach().numpy()
     result[2 * BUCKETS :] += _MARGIN
-    result[:, sorted(set(range(len(TASKS))) - {task for task, flag, _ in examples if flag})] = 1
+    result[:, sorted(set(range(len(TASKS))) - set((cues[:, 0] % len(TASKS)).tolist()))] = 1
     return result

@@ -65,7 +65,7 @@ def _width(tok2vec: Model) -> int:
 def _encode(model: Any, docs: list[Doc], is_train: bool) -> tuple[list[Any], Callable]:
     windows = [window for i, doc in enumerate(docs) for window in make_windows(doc, i)]
     with model.shims[0].running(is_train) as encoder:
-        vectors = encoder([encoder.splitter(window) for window in windows])
+        vectors = encoder(encoder.splitter(windows))
     outputs = [model.ops.alloc2f(len(doc), encoder.width) for doc in docs]
     for window, tensor in zip(windows, vectors, strict=True):
         owned = slice(window.owned.start, window.owned.stop)
@@ -90,7 +90,7 @@ def _listen(model: Any, job: Job, is_train: bool) -> tuple[list[Reading], Callab
     arrays, backprop_tok2vec = tok2vec(job.docs, is_train)
     inputs = [_tensor(arrays[w.doc][w.tokens]).requires_grad_(is_train) for w in job.windows]
     with model.shims[0].running(is_train) as heads:
-        readings, backprop_heads = _read(
+        readings, backprop_heads = read(
             heads, job, lambda numbers: [inputs[i] for i in numbers], None
         )
 
@@ -124,8 +124,8 @@ def _mark(model: Any, job: Job, is_train: bool) -> tuple[list[Reading], Callable
         model.layers[0].shims[0].running(is_train) as encoder,
         model.shims[0].running(is_train) as heads,
     ):
-        pieces = [encoder.splitter(window) for window in job.windows]
-        return _read(
+        pieces = encoder.splitter(job.windows)
+        return read(
             heads,
             job,
             lambda numbers: encoder([pieces[i] for i in numbers]),
@@ -135,7 +135,7 @@ def _mark(model: Any, job: Job, is_train: bool) -> tuple[list[Reading], Callable
         )
 
 
-def _read(
+def read(
     heads: Heads,
     job: Job,
     plain: Callable[[list[int]], list[Tensor]],

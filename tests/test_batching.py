@@ -1,0 +1,73 @@
+import json
+import random
+
+import numpy
+import pytest
+import spacy
+from helpers import pipeline, random_text, results
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+from spacy_negscope import NegscopeError
+from spacy_negscope.runtime import bundle, pieces
+from spacy_negscope.runtime.windows import make_windows
+
+FILES = bundle.read(bundle.BUNDLED)
+
+
+def bytes_tokenizer():
+    """Like RoBERTa's, it keeps spaces as pieces."""
+    vocab = {
+        piece: i for i, piece in enumerate(["<s>", "</s>", *pre_tokenizers.ByteLevel.alphabet()])
+    }
+    tokenizer = Tokenizer(models.BPE(vocab, []))
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.post_processor = processors.RobertaProcessing(("</s>", 1), ("<s>", 0), True, False)
+    return tokenizer.to_str()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_windows_split_together_as_the_tokenizer_splits_each(seed, monkeypatch):
+    monkeypatch.setattr(pieces, "_MOST_KEPT", 10)
+    source = FILES["tokenizer.json"].decode() if seed % 2 else bytes_tokenizer()
+    splitter, english = pieces.Splitter(source, line_marks=False), spacy.blank("en")
+    windows = [w for i in range(20) for w in make_windows(english(random_text(20 * seed + i, 30)))]
+    for window, split in zip(windows, splitter(windows), strict=True):
+        encoding = splitter.tokenizer.encode(window.text)
+        assert split.ids.tolist() == encoding.ids
+        offsets = numpy.array(encoding.offsets) + window.starts[0]
+        for token, (start, end) in enumerate(zip(window.starts, window.ends, strict=True)):
+            own = [i for i, (a, b) in enumerate(offsets[:-1]) if i and a < end and start < b]
+            assert list(range(split.first[token], split.last[token])) == own
+    assert len(splitter.encodings) <= 10
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_result_depends_on_its_batch_mates(seed):
+    rng = random.Random(seed)
+    texts = [random_text(100 * seed + i, rng.randint(1, 25)) for i in range(80)]
+    nlp = pipeline(negation_convention=("bioscope", "sherlock")[seed % 2], model={"threads": 2})
+    alone = [results(nlp(text)) for text in texts]
+    assert sum(map(len, alone)) > 20
+    assert [results(doc) for doc in nlp.pipe(texts)] == alone
+
+
+@pytest.mark.parametrize(
+    ("word", "affix"),
+    [("unbookable", "un"), ("cashless", "less"), ("unvaccinated", "un"), ("meatless", "less")],
+)
+def test_the_gate_lets_affixes_through(word, affix):
+    text = f"The whole village was {word} that summer."
+    gated, plain = (
+        pipeline(negation_convention="sherlock", model={"gate": gate})(text)
+        for gate in (True, False)
+    )
+    assert [text[slice(*scope.cue_chars[0])] for scope in gated._.scopes] == [affix]
+    assert results(gated) == results(plain)
+
+
+@pytest.mark.parametrize(("version", "remedy"), [(1, "Export it again"), (3, "Upgrade")])
+def test_another_model_format_is_refused(tmp_path, version, remedy):
+    meta = {**json.loads(FILES["meta.json"]), "negscope_model": version}
+    (tmp_path / "meta.json").write_text(json.dumps(meta))
+    with pytest.raises(NegscopeError, match=remedy):
+        pipeline(model={"path": str(tmp_path)})
