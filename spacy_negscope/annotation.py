@@ -30,7 +30,8 @@ _RECORD_KEY = "spacy_negscope"
 _FIELDS = (("cue", CUE), ("scope", SCOPE), ("reach", REACH))
 _STALE = (
     "The Doc was retokenized after its scopes were stored, so their offsets are stale. "
-    "Put negation_scope after the retokenizing step, or run it on the Doc again."
+    "Put negation_scope after the retokenizing step, or run it on the Doc again "
+    '(with cues="given", after setting the cues again).'
 )
 
 

@@ -1,5 +1,7 @@
 import json
 import random
+import subprocess
+import sys
 
 import numpy
 import pytest
@@ -71,3 +73,19 @@ def test_another_model_format_is_refused(tmp_path, version, remedy):
     (tmp_path / "meta.json").write_text(json.dumps(meta))
     with pytest.raises(NegscopeError, match=remedy):
         pipeline(model={"path": str(tmp_path)})
+
+
+def test_runs_in_a_thread_that_outlives_the_main_one():
+    code = """
+import spacy, threading
+nlp = spacy.blank("en")
+nlp.add_pipe("negation_scope", config={"model": {"threads": 2}})
+
+def work():
+    threading.main_thread().join()
+    print(len(nlp("No fever. She may have a cough today.")._.scopes))
+
+threading.Thread(target=work).start()
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.stdout.strip() == "2", done.stderr

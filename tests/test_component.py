@@ -178,6 +178,22 @@ def test_sentence_starts_are_honoured(nlp):
     assert [span.text for span in nlp(doc).spans["neg_scope"]] == ["fever"]
 
 
+@pytest.mark.parametrize("ending", ["\r", "\x85", "\u2028", "\u2029"])
+def test_every_kind_of_line_break_counts(nlp, ending):
+    text = "Denies fever\n\nChest pain\nNegative for rash\nDiabetes"
+    assert results(nlp(text.replace("\n", ending))) == results(nlp(text))
+
+
+def test_a_merge_and_a_split_that_cancel_out_give_no_stale_answer(nlp):
+    doc = nlp("New York man has no fever but has chestpain today")
+    assert doc[5:6]._.assertion == "negated"
+    with doc.retokenize() as retokenizer:
+        retokenizer.merge(doc[0:2])
+        retokenizer.split(doc[8], ["chest", "pain"], heads=[(doc[8], 1), doc[7]])
+    assert [t.text for t in doc if doc[t.i : t.i + 1]._.assertion == "negated"] == ["fever"]
+    assert [scope.cue[0].text for scope in doc._.scopes] == ["no"]
+
+
 def test_given_cues():
     nlp = pipeline(cues="given")
     doc = nlp.make_doc(TEXT)

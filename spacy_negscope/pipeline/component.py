@@ -165,18 +165,18 @@ class NegationScope(TrainablePipe):
                 )
             ]
 
+        answers: dict[tuple[int, int], Mark] = {}
+        boundary = learned.get("boundary", "shift")
+
+        def answer(number: int, index: int, query: Query, scores: NDArray) -> None:
+            answers[number, index] = decode.resolve(
+                windows[number], query, scores, include_cue=self.include_cue, boundary=boundary
+            )
+
         if windows:
-            readings = self.model.predict(Job(docs, windows, [wanted] * len(windows), ask))
-            for window, reading in zip(windows, readings, strict=True):
-                for index, query in enumerate(reading.queries):
-                    mark = decode.resolve(
-                        window,
-                        query,
-                        reading.scopes[index],
-                        include_cue=self.include_cue,
-                        boundary=learned.get("boundary", "shift"),
-                    )
-                    results[window.doc].append(mark)
+            self.model.predict(Job(docs, windows, [wanted] * len(windows), ask, answer))
+        for number, index in sorted(answers):
+            results[windows[number].doc].append(answers[number, index])
         return results
 
     def set_annotations(self, docs: Iterable[Doc], scores: Sequence[list[Mark]]) -> None:

@@ -8,17 +8,28 @@ from spacy.tokens import Doc, Span, Token
 from ..annotation import Scope, make_scope, read_marks, token_grid
 from ..assertion import Index
 from ..errors import NegscopeError
-from ..records import CUE, HEDGE, LAYERS, NEGATION, REACH, SCOPE, Mark
+from ..records import CUE, HEDGE, LAYERS, NEGATION, REACH, SCOPE, Grid, Mark
 
 # Indexes hold numbers and span groups, neither of which keeps its Doc alive.
 _INDEXES: WeakKeyDictionary[Doc, tuple[list, list, Index]] = WeakKeyDictionary()
 
 
-def _index(doc: Doc, *needs: Collection[str]) -> Index:
-    """The Doc's index, rebuilt when its groups or tokens have changed.
+def _fits(grid: Grid, part: Doc | Span | Token) -> bool:
+    """Whether these tokens are where they were. A merge and a split may leave their count alone."""
+    if isinstance(part, Token):
+        return (grid.starts[part.i], grid.ends[part.i]) == (part.idx, part.idx + len(part))
+    if isinstance(part, Span):
+        edges = part.start_char, part.end_char
+        return not len(part) or (grid.starts[part.start], grid.ends[part.end - 1]) == edges
+    return grid.starts == token_grid(part).starts
+
+
+def _index(part: Doc | Span | Token, *needs: Collection[str]) -> Index:
+    """The index of the part's Doc, rebuilt when its groups or tokens have changed.
 
     Of each collection in `needs`, the Doc must have at least one group.
     """
+    doc = part.doc
     present = doc.spans.data
     for layers in needs:
         if present.keys().isdisjoint(layers):
@@ -31,7 +42,7 @@ def _index(doc: Doc, *needs: Collection[str]) -> Index:
     groups = [present[layer] for layer in LAYERS if layer in present]
     state = [len(doc), *map(id, groups), *map(len, groups)]
     cached = _INDEXES.get(doc)
-    if cached is None or cached[0] != state:
+    if cached is None or cached[0] != state or not _fits(cached[2].grid, part):
         cached = _INDEXES[doc] = state, groups, Index(read_marks(doc), token_grid(doc))
     return cached[2]
 
@@ -42,7 +53,7 @@ def scopes(doc: Doc) -> tuple[Scope, ...]:
 
 
 def _cue_of(token: Token) -> Mark | None:
-    marks = _index(token.doc, CUE.values()).cue.get(token.i, ())
+    marks = _index(token, CUE.values()).cue.get(token.i, ())
     return min(marks, key=lambda mark: mark.kind != NEGATION, default=None)
 
 
@@ -57,7 +68,7 @@ def cue_form(token: Token) -> str | None:
     start, end = mark.cue[0]
     if len(mark.cue) > 1:
         return "multiword"
-    first, last = _index(token.doc, CUE.values()).grid.bounds(start, end)
+    first, last = _index(token, CUE.values()).grid.bounds(start, end)
     span = token.doc[first:last]
     text, start, end = span.text, start - span.start_char, end - span.start_char
     if len(text[start:end].split()) > 1:
@@ -66,7 +77,7 @@ def cue_form(token: Token) -> str | None:
 
 
 def _in_scope(token: Token, kind: str) -> bool:
-    marks = _index(token.doc, [SCOPE[kind]]).scope.get(token.i, ())
+    marks = _index(token, [SCOPE[kind]]).scope.get(token.i, ())
     return any(mark.kind == kind for mark in marks)
 
 
@@ -81,7 +92,7 @@ def in_hedge_scope(token: Token) -> bool:
 def _judge(span: Span) -> tuple[str, list[Mark]]:
     doc = span.doc
     # Without both groups, "affirmed" would be a guess.
-    return _index(doc, [REACH[HEDGE]], [REACH[NEGATION]]).assertion(
+    return _index(span, [REACH[HEDGE]], [REACH[NEGATION]]).assertion(
         range(span.start, span.end), lambda i: not (doc[i].is_punct or doc[i].is_space)
     )
 
@@ -91,7 +102,7 @@ def assertion(span: Span) -> str:
 
 
 def assertion_cues(span: Span) -> tuple[Span, ...]:
-    grid = _index(span.doc, REACH.values()).grid
+    grid = _index(span, REACH.values()).grid
     return tuple(cue for mark in _judge(span)[1] for cue in make_scope(span.doc, grid, mark).cue)
 
 

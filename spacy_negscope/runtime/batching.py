@@ -1,9 +1,10 @@
 """Batches that need no padding, and the threads that share them out."""
 
 import os
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from multiprocessing import parent_process
 from typing import TypeVar
 
@@ -48,14 +49,19 @@ def share_out(
     waiting = iter(batches)
 
     def drain() -> None:
-        for batch in waiting:
-            work(batch)
+        try:
+            for batch in waiting:
+                work(batch)
+        finally:  # after an error or Ctrl-C, leave nothing for the other threads
+            deque(waiting, maxlen=0)
 
     helpers = min(threads, len(batches)) - 1
     if helpers < 1:
         return drain()
     with ThreadPoolExecutor(helpers) as pool:
-        futures = [pool.submit(drain) for _ in range(helpers)]
+        futures = []
+        with suppress(RuntimeError):  # no pool takes work once the main thread has ended
+            futures = [pool.submit(drain) for _ in range(helpers)]
         drain()
         for future in futures:
             future.result()

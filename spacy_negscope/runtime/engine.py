@@ -18,7 +18,7 @@ from ..errors import check_choice
 from . import bundle
 from .batching import default_threads, equal_lengths, runs, share_out
 from .gate import Gate
-from .interface import N_SCOPE_SCORES, Job, Reading, distances
+from .interface import Job, Reading, distances
 from .pieces import Pieces, Splitter, pooling
 
 ENCODER, CUES, SCOPES = "encoder.onnx", "cues.onnx", "scopes.onnx"
@@ -71,7 +71,7 @@ class Engine:
                 stage.encode(numbers)
             else:
                 stage.take(numbers, arrays)
-            stage.score_scopes([i for i in numbers if readings[i].queries])
+            stage.score_scopes(numbers)
         return readings
 
     def run(self, graph: str, **inputs: NDArray) -> NDArray:
@@ -134,12 +134,11 @@ class _Round:
             self.readings[i].cues, self.readings[i].queries = own, self.job.ask(i, own)
 
     def score_scopes(self, numbers: list[int]) -> None:
-        sizes, scopes = {}, {}
-        for i in numbers:
-            reading, size = self.readings[i], len(self.windows[i])
-            shape = len(reading.queries), size, N_SCOPE_SCORES
-            reading.scopes = scopes[i] = numpy.empty(shape, "float32")
-            sizes.update({(i, index): size for index in range(len(reading.queries))})
+        sizes = {
+            (i, index): len(self.windows[i])
+            for i in numbers
+            for index in range(len(self.readings[i].queries))
+        }
 
         def work(batch: list[tuple[int, int]]) -> None:
             asked = [(i, self.readings[i].queries[index]) for i, index in batch]
@@ -150,8 +149,8 @@ class _Round:
                 distances=numpy.array([distances(query, sizes[batch[0]]) for _, query in asked]),
                 tasks=numpy.array([query.task for _, query in asked], "int64"),
             )
-            for (i, index), row in zip(batch, rows, strict=True):
-                scopes[i][index] = row
+            for (i, index), (_, query), row in zip(batch, asked, rows, strict=True):
+                self.job.answer(i, index, query, row)
 
         share_out(work, equal_lengths(sizes, _BATCH), self.threads)
 

@@ -49,6 +49,9 @@ class Job:
     windows: list[Window]
     tasks: list[tuple[int, ...]]  # for each window, the tasks whose cues are wanted
     ask: Callable[[int, NDArray | None], list[Query]]  # window number, cue scores
+    # Takes a window's number, a query's place in it, the query and its scope scores. An exported
+    # model calls it from any thread as soon as it has those scores, and keeps none.
+    answer: Callable[[int, int, Query, NDArray], None] = lambda *_: None
 
 
 @dataclass

@@ -21,6 +21,7 @@ SHAPES, GAPS = 4, 4
 _COLUMNS = [attrs.IDX, attrs.LENGTH, attrs.IS_SPACE, attrs.IS_PUNCT, attrs.SENT_START]
 _COLUMNS += [attrs.IS_LOWER, attrs.IS_TITLE, attrs.IS_UPPER]
 _STOP = re.compile(r"""[.!?]["'”’)\]]{0,3}(?=\s*?\n|\s+["'“‘(\[]?[A-Z]|[A-Z][a-z])""")
+_OTHER_BREAK = re.compile(r"[\r\x85\u2028\u2029](?<!\r(?=\n))")
 _LIST_NUMBER = re.compile(r"^[ \t]{0,8}\d\d?\.", re.M)
 # "?sepsis" and "Fever? No" continue after their question mark.
 _OPEN_QUESTION = re.compile(
@@ -68,7 +69,7 @@ def make_windows(doc: Doc, number: int = 0) -> list[Window]:
     declared = _steps((table[:, 4] == 1).cumsum()[tokens]) > 0
     starts, lengths, _, punct, sent_start, lower, title, upper = table[tokens].T
     ends = starts + lengths
-    text = doc.text
+    text = _OTHER_BREAK.sub("\n", doc.text)
     codes = numpy.frombuffer(text.encode("utf-32-le", "surrogatepass"), "uint32")
     breaks = _steps((codes == 10).nonzero()[0].searchsorted(starts))
     previous_ends = ends - _steps(ends)

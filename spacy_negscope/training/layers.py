@@ -168,9 +168,11 @@ def read(
         outputs.append(scores[_pad([numpy.ones(length, bool) for length in lengths])])
         rows += numpy.split(_array(outputs[-1]), numpy.cumsum(lengths)[:-1])
     remaining = iter(rows)
-    for reading in readings:
+    for i, reading in enumerate(readings):
         if reading.queries:
             reading.scopes = numpy.stack([next(remaining) for _ in reading.queries])
+            for index, query in enumerate(reading.queries):
+                job.answer(i, index, query, reading.scopes[index])
 
     def backprop(gradients: list[Reading]) -> Job:
         d_cues = [d.cues for d in gradients if d.cues is not None]

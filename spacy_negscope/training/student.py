@@ -33,7 +33,10 @@ _DEFAULTS = {NEGATION: "bioscope", HEDGE: "bioscope"}
 
 
 class Lesson:
-    """`teacher` and `student` are components. Calling it leaves gradients on the student."""
+    """`teacher` and `student` are components. Calling it leaves gradients on the student.
+
+    There is no dropout: the student has too little room to overfit its teacher.
+    """
 
     def __init__(self, teacher: Any, student: Any):
         self.teacher_encoder, self.teacher_heads = modules(teacher)
