@@ -115,7 +115,7 @@ def main(
     split: str = "test",
     accuracy: bool = True,
     speed: bool = True,
-    rounds: int = 7,
+    rounds: int = 5,
 ) -> None:
     if not Path(medspacy_python).exists():
         raise NegscopeError("medspaCy needs an environment of its own. Run: make medspacy")
