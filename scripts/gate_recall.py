@@ -44,9 +44,10 @@ def main(model: Path = bundle.BUNDLED, split: str = "test") -> None:
     if GATE not in files:
         raise NegscopeError(f"{model} has no gate. Export it with --gate.")
     engine = Engine(files, provider="CPUExecutionProvider", gate=False)
+    gate = Gate.from_bytes(files[GATE])
     for name in CORPORA:
         if (path := convert.OUTPUT / name / f"{split}.spacy").exists():
-            counts = _count(engine, Gate.from_bytes(files[GATE]), list(formats.read(path)))
+            counts = _count(engine, gate, list(formats.read(path)))
             totals = {key: counts[key, True] + counts[key, False] for key, _ in counts}
             cells = (f"{key} {counts[key, True] / n:.1%} of {n}" for key, n in totals.items() if n)
             print(f"{name:<12}" + "   ".join(cells), flush=True)

@@ -20,7 +20,7 @@ from spacy_negscope.records import Record
 from spacy_negscope.runtime.windows import make_windows
 from spacy_negscope.training.corpus import Source
 from spacy_negscope.training.export import find_component
-from spacy_negscope.training.loop import data_digest
+from spacy_negscope.training.loop import PROGRESS, data_digest
 from spacy_negscope.training.prune import prune
 from spacy_negscope.training.student import Lesson, modules
 
@@ -29,7 +29,6 @@ from .sources import ROOT
 _WORD = re.compile(r"\w+|\?")
 _OFTEN = 0.04
 _REFIT_SENTENCES, _RAMP = 1200, 0.02
-PROGRESS = "progress.json"
 
 
 def _cue_words(records: Sequence[Record]) -> set[str]:

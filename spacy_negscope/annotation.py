@@ -10,20 +10,7 @@ from spacy.attrs import IDX, LENGTH, SENT_START
 from spacy.tokens import Doc, Span, SpanGroup
 
 from .errors import NegscopeError, check_choice
-from .records import (
-    CUE,
-    KINDS,
-    LAYERS,
-    NEGATION,
-    REACH,
-    SCOPE,
-    Grid,
-    Mark,
-    Range,
-    Ranges,
-    Record,
-    layers_of,
-)
+from .records import CUE, KINDS, LAYERS, REACH, SCOPE, Grid, Mark, Range, Ranges, Record, layers_of
 
 FORMAT = "ns1"
 _RECORD_KEY = "spacy_negscope"
@@ -156,9 +143,8 @@ def read_marks(doc: Doc, *, cues_only: bool = False) -> list[Mark]:
                 anchor, twin, chars, score = _read_link(span, number)
                 key = kind, anchor, twin
                 if name == "cue" and key not in found:
-                    label = span.label_
-                    type = label if label and (label == NEGATION) == (kind == NEGATION) else kind
-                    found[key] = type, score, {field: [] for field, _ in _FIELDS}
+                    type = span.label_ if Mark(span.label_, ()).kind == kind else kind
+                    found[key] = type or kind, score, {field: [] for field, _ in _FIELDS}
                 if key not in found:
                     raise NegscopeError(
                         f"The span {span.text!r} in doc.spans[{layer!r}] is linked to no cue. "
@@ -179,7 +165,7 @@ def _spans(doc: Doc, layer: str) -> list[Span]:
     if group.attrs.get("tokens", len(doc)) != len(doc):
         raise NegscopeError(_STALE)
     try:
-        return [group[i] for i in range(len(group))]
+        return list(group)
     except IndexError:
         raise NegscopeError(_STALE) from None
 

@@ -19,6 +19,7 @@ from ..annotation import read_marks, read_record, write_marks
 from ..errors import NegscopeError, UnlearnedError, check_choice, require
 from ..records import CUE, HEDGE, KINDS, NEGATION, SCOPE, Mark, overlap
 from ..runtime import decode
+from ..runtime.batching import runs
 from ..runtime.interface import TASKS, Job, Query, Reading
 from ..runtime.windows import Window, make_windows
 from ..training.loss import Loss
@@ -98,16 +99,9 @@ class NegationScope(TrainablePipe):
         return 1
 
     def predict(self, docs: Iterable[Doc]) -> list[list[Mark]]:
-        results: list[list[Mark]] = []
-        group: list[Doc] = []
-        size = 0
-        for doc in docs:
-            group.append(doc)
-            size += len(doc)
-            if size >= _TOKENS_AT_ONCE:
-                results += self._predict(group)
-                group, size = [], 0
-        return results + self._predict(group)
+        batch = list(docs)
+        groups = runs(dict(enumerate(map(len, batch))), _TOKENS_AT_ONCE)
+        return [marks for group in groups for marks in self._predict([batch[i] for i in group])]
 
     def _wanted(self, tasks: Mapping[str, int]) -> tuple[int, ...]:
         """The tasks to find cues for. A kind that the model never learned finds nothing."""

@@ -35,6 +35,7 @@ def load_tok2vec(files: Mapping[str, bytes]) -> Model:
 
 def _session(graph: bytes, provider: str) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
+    # So ONNX Runtime starts no threads that a fork could strand.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = False  # it would keep a plan for every length of window
     options.log_severity_level = 3

@@ -105,7 +105,7 @@ def make_windows(doc: Doc, number: int = 0) -> list[Window]:
 
 
 def _steps(values: NDArray) -> NDArray:
-    """Each value less the one before. On a short Doc numpy.diff takes ten times as long."""
+    """Each value less the one before. It spares a short Doc the overhead of numpy.diff."""
     steps = values.copy()
     steps[1:] -= values[:-1]
     return steps
