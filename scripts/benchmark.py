@@ -12,12 +12,12 @@ from typing import Any
 
 import srsly
 
-from spacy_negscope.assertion import AFFIRMED, HEDGED, NEGATED
 from spacy_negscope.cli import run
-from spacy_negscope.errors import NegscopeError
+from spacy_negscope.core.assertion import AFFIRMED, HEDGED, NEGATED
+from spacy_negscope.core.errors import NegscopeError
+from spacy_negscope.core.records import Record
 from spacy_negscope.evaluation.measures import Tally, count_assertion
 from spacy_negscope.evaluation.scorer import summarize
-from spacy_negscope.records import Record
 from spacy_negscope.runtime.bundle import BUNDLED
 
 from . import corpora, labels

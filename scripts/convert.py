@@ -1,25 +1,41 @@
 """Write every corpus as DocBins under corpus/, and the bundled model's training files."""
 
+import math
+import random
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import srsly
 from tqdm import tqdm
 
 from spacy_negscope import formats
-from spacy_negscope.assertion import AFFIRMED, NEGATED
 from spacy_negscope.cli import run
+from spacy_negscope.core.assertion import AFFIRMED, NEGATED
+from spacy_negscope.core.kinds import (
+    HEDGE,
+    NEGATION,
+)
+from spacy_negscope.core.ranges import overlap, subtract, tidy
+from spacy_negscope.core.records import Record
+from spacy_negscope.evaluation import agreement
 from spacy_negscope.formats.tokens import with_sentences
-from spacy_negscope.records import HEDGE, NEGATION, Record, overlap, subtract, tidy
+from spacy_negscope.training.sentences import training_sentences
 
-from . import corpora, labels
+from . import corpora, kim, labels, mist, sources
 from .corpora import Splits, by_id, fingerprint
 from .sources import ROOT
 
 OUTPUT = Path("corpus")
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s+(?=[A-Z])")
+# Whole documents keep their sentences of fewer words, such as "Plan:" or "No edema.", in any case.
+_STOCK_PHRASE = 5
+_RAW_CLINICAL = dict.fromkeys(("mts_dialog", "aci_bench", "maccrobat", "primock57"), math.inf)
+_RAW_PROSE = {"acl_abstracts": math.inf, **dict.fromkeys(("medquad", "mist", "masc", "movie_reviews"), 9e4)}
+_LONGEST_RAW = 6000  # characters of one text
 
 
 def _without_conll(records: Iterable[Record]) -> list[Record]:
@@ -30,6 +46,13 @@ def _without_conll(records: Iterable[Record]) -> list[Record]:
 def _hbc() -> Splits:
     splits = by_id(corpora.szeged("bio_hbc"))
     return {**splits, "train": _without_conll(splits["train"])}
+
+
+def _acl() -> Splits:
+    """The cues on which both labellings agree."""
+    rows = zip(labels.read("acl_first"), labels.read("acl_second"), strict=True)
+    merged = (agreement.merge(row, "intersection", Counter()) for row in rows)
+    return by_id(replace(record, conventions={HEDGE: "kim"}) for record in merged)
 
 
 SETS: dict[str, Callable[[], Splits]] = {
@@ -43,6 +66,10 @@ SETS: dict[str, Callable[[], Splits]] = {
     "maccrobat": lambda: corpora.brat("maccrobat"),
     "leaf": lambda: corpora.brat("leaf"),
     "notes": lambda: by_id(labels.read("notes")),
+    "whole_notes": lambda: by_id(labels.read("mentions")),
+    "genres": lambda: {split: labels.written_mentions(split) for split in ("dev", "test")},
+    "acl": _acl,
+    "mist": lambda: {"test": list(mist.sentences("test"))},
 }
 
 
@@ -61,15 +88,20 @@ def held_out(sets: dict[str, Splits]) -> set[str]:
         for split, records in splits.items()
         if split != "train" and name != "bioscope_full"
         for record in records
-        for sentence in record.split()
+        for sentence in with_sentences(record).split()
     ]
-    for name in ("mts_dialog", "aci_bench", "acl_abstracts"):
+    for name in ("mts_dialog", "aci_bench", "acl_abstracts", "primock57"):
         for key, text in corpora.raw_texts(name).items():
             if corpora.split_of(key) != "train":
                 texts += _SENTENCE_END.split(text)
-    for file in (*corpora.optional_negex(), ROOT / "tests" / "data" / "assertions.jsonl"):
-        texts += [row["text"] for row in srsly.read_jsonl(file)]  # type: ignore[index,call-overload]
+    for name in filter(sources.is_present, ("negex", "open_i")):
+        texts += [part for text in _texts(sources.files(name)) for part in _SENTENCE_END.split(text)]
     return set(map(fingerprint, texts))
+
+
+def _texts(files: Iterable[Path]) -> list[str]:
+    rows: Any = (row for file in files for row in srsly.read_jsonl(file))
+    return [row["text"] for row in rows]
 
 
 def with_polarities(notes: Iterable[Record], reports: Iterable[Record]) -> Iterator[Record]:
@@ -78,7 +110,7 @@ def with_polarities(notes: Iterable[Record], reports: Iterable[Record]) -> Itera
     for note in notes:
         corpus, offset, stop = note.meta["source"]
         marks = list(note.marks)
-        for start, end, label in mentions.get(note.id, ()) if corpus == "maccrobat" else ():
+        for start, end, label, *_ in mentions.get(note.id, ()) if corpus == "maccrobat" else ():
             chars = start - offset, end - offset
             own = [m for m in marks if m.kind == (NEGATION if label == NEGATED else HEDGE)]
             covered = any(overlap([chars], mark.reach + mark.cue) for mark in marks)
@@ -89,13 +121,16 @@ def with_polarities(notes: Iterable[Record], reports: Iterable[Record]) -> Itera
         yield replace(note, marks=marks)
 
 
-def raw_text() -> Iterator[Record]:
-    """Unlabelled text, for a teacher to label. The texts on which speed is measured stay unseen."""
-    timed = {text for texts in corpora.timed_texts().values() for text in texts}
-    for name in ("mts_dialog", "aci_bench", "acl_abstracts", "maccrobat"):
-        for key, text in corpora.raw_texts(name).items():
-            if corpora.split_of(key) == "train" and text not in timed and text.strip():
-                yield with_sentences(Record(text, id=key, layers=frozenset()))
+def raw_text(words: Mapping[str, float]) -> Iterator[Record]:
+    """About so many words from the train part of each corpus, for a teacher to label."""
+    for name, left in words.items():
+        texts = list(corpora.raw_part(name, "train").items())
+        random.Random(0).shuffle(texts)
+        for key, text in texts:
+            if left > 0 and text.strip():
+                record = with_sentences(Record(text[:_LONGEST_RAW], id=key, layers=frozenset()))
+                left -= len(record.text.split())
+                yield record
 
 
 def training_sets(sets: dict[str, Splits]) -> dict[str, list[Record]]:
@@ -110,13 +145,25 @@ def training_sets(sets: dict[str, Splits]) -> dict[str, list[Record]]:
         "leaf": [record for record in sets["leaf"]["train"] if record.marks],
         "notes": list(with_polarities(sets["notes"]["train"], sets["maccrobat"]["train"])),
         **{name: labels.read(name) for name in ("wiki", "written", "distilled")},
-        "raw": list(raw_text()),
+        "raw": list(raw_text(_RAW_CLINICAL)),
+        "prose": list(raw_text(_RAW_PROSE)),
+        "documents": labels.written() + labels.read("documents"),
+        "kim": labels.written(kim=True) + labels.read("kim") + sets["acl"]["train"],
     }
-    banned = held_out(sets)
-    kept = {}
-    for name, records in chosen.items():
-        sentences = [sentence for record in records for sentence in record.split()]
-        kept[name] = [s for s in sentences if fingerprint(s.text) not in banned]
+    chosen["kim"] = list(map(with_sentences, chosen["kim"]))
+    cut = {name: [s for r in own for s in training_sentences(r)] for name, own in chosen.items()}
+    cut["mist"] = kim.plain_modals(mist.sentences("train"), cut["kim"])
+    cut["kim_shared"] = kim.shared(cut["bioscope"] + cut["documents"] + cut["notes"])
+    cases = set(map(fingerprint, _texts((ROOT / "tests" / "data" / "cases").glob("*.jsonl"))))
+    banned, kept = held_out(sets), {}
+    for name, sentences in cut.items():
+        shortest = _STOCK_PHRASE if name in ("documents", "raw") else 0
+        kept[name] = [
+            sentence
+            for sentence in sentences
+            if (key := fingerprint(sentence.text)) not in cases
+            and (key not in banned or len(sentence.text.split()) < shortest)
+        ]
         print(f"{name}: {len(kept[name])} to train on, {len(sentences) - len(kept[name])} held out")
     return kept
 
@@ -124,7 +171,8 @@ def training_sets(sets: dict[str, Splits]) -> dict[str, list[Record]]:
 def main() -> None:
     sets = {name: write_set(name) for name in tqdm(SETS, desc="Converting", leave=False)}
     for name, records in training_sets(sets).items():
-        formats.write(records, OUTPUT / "bundled" / f"{name}.jsonl")
+        for suffix in (".spacy", ".jsonl"):
+            formats.write(records, OUTPUT / "bundled" / f"{name}{suffix}")
     for name in ("notes_second", "acl_first", "acl_second"):
         for split, records in by_id(labels.read(name)).items():
             if records:

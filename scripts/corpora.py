@@ -1,20 +1,26 @@
 """Each corpus as records, with its document splits."""
 
 import csv
-import os
+import json
 import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from zipfile import ZipFile
 
 from spacy_negscope import formats
-from spacy_negscope.alignment import align
-from spacy_negscope.files import read_text, read_xml
-from spacy_negscope.records import HEDGE, Record, overlap
+from spacy_negscope.core.alignment import align
+from spacy_negscope.core.files import read_text, read_xml
+from spacy_negscope.core.kinds import (
+    HEDGE,
+)
+from spacy_negscope.core.ranges import overlap
+from spacy_negscope.core.records import Record
 
+from . import mist
 from .sources import files
 
 SPLITS = ("train", "dev", "test")
@@ -22,7 +28,8 @@ Splits = dict[str, list[Record]]
 
 
 def split_of(key: str) -> str:
-    number = zlib.crc32(key.encode()) % 100
+    """MedQuAD's answers go with their file, whose stem ends their key."""
+    number = zlib.crc32(re.sub(r"^\d_\w+/\d+/", "", key).encode()) % 100
     return "train" if number < 70 else "dev" if number < 85 else "test"
 
 
@@ -114,6 +121,22 @@ def raw_texts(name: str) -> dict[str, str]:
         return {row["encounter_id"]: row["note"] for file in files(name) for row in rows(file)}
     if name == "maccrobat":
         return {f.stem: read_text(f, newline="") for f in files(name) if f.suffix == ".txt"}
+    if name == "primock57":
+        return {file.stem: json.loads(read_text(file))["note"] for file in files(name)}
+    if name == "medquad":
+        return {
+            f"{file.parent.name}/{number}/{file.stem}": answer.text
+            for file in files(name)
+            for number, answer in enumerate(read_xml(file).iter("Answer"))
+            if answer.text
+        }
+    if name == "movie_reviews":
+        return _zipped("movie_reviews", "latin1")
+    if name == "masc":
+        tagged = _zipped("masc", "utf-8")
+        return {key: re.sub(r"_[^\s_]*(?!\S)", "", text) for key, text in tagged.items()}
+    if name == "mist":
+        return mist.papers()
     if name == "wiki":
         return {record.id: record.text for record in szeged("wiki")}
     return {
@@ -123,16 +146,21 @@ def raw_texts(name: str) -> dict[str, str]:
     }
 
 
-def timed_texts() -> dict[str, list[str]]:
-    """The texts on which speed is measured."""
-    notes = next(file for file in files("aci_bench") if file.name == "train.csv")
-    return {
-        "notes": [row["note"] for row in rows(notes)],
-        "abstracts": list(raw_texts("acl_abstracts").values())[:200],
-    }
+def _zipped(name: str, encoding: str) -> dict[str, str]:
+    with ZipFile(next(file for file in files("nltk") if name in file.name)) as archive:
+        paths = (PurePosixPath(member) for member in sorted(archive.namelist()))
+        return {
+            path.stem: archive.read(str(path)).decode(encoding, "replace")
+            for path in paths
+            if path.suffix == ".txt" and len(path.parts) == 3
+        }
 
 
-def optional_negex() -> list[Path]:
-    """Our sample of the NegEx test kit has no public address, so it is used only where present."""
-    local = os.environ.get("NEGSCOPE_CORPORA")
-    return files("negex") if local and (Path(local) / "negex").exists() else []
+def raw_part(name: str, split: str) -> dict[str, str]:
+    """The texts of a raw corpus that lie in one split."""
+    texts = raw_texts(name)
+    if name == "mist":
+        return {key: text for key, text in texts.items() if mist.split_of(key) == split}
+    return {key: text for key, text in texts.items() if split_of(key) == split}
+
+

@@ -7,12 +7,19 @@ from pathlib import Path
 
 import spacy
 import torch
+from spacy_negscope.runtime.decode import split_affix
 from tqdm import tqdm
 
-from spacy_negscope.annotation import read_marks, write_marks
 from spacy_negscope.cli import run
-from spacy_negscope.records import CUE, NEGATION, SCOPE, Mark, Record, layers_of, overlap
-from spacy_negscope.runtime.decode import split_affix
+from spacy_negscope.core.kinds import (
+    CUE,
+    NEGATION,
+    SCOPE,
+    layers_of,
+)
+from spacy_negscope.core.ranges import overlap
+from spacy_negscope.core.records import Mark, Record
+from spacy_negscope.pipeline.storage import read_marks, write_marks
 
 from . import corpora, labels
 

@@ -9,9 +9,15 @@ from typing import Any
 import srsly
 from spacy.util import load_config
 
-from spacy_negscope import formats, prediction
+from spacy_negscope import formats
+from spacy_negscope.apps import prediction
+from spacy_negscope.core.kinds import (
+    HEDGE,
+    NEGATION,
+    TASKS,
+)
+from spacy_negscope.core.records import Record
 from spacy_negscope.evaluation.scorer import Scores, score_pairs
-from spacy_negscope.records import HEDGE, NEGATION, Record
 from spacy_negscope.training.corpus import only_kinds
 from spacy_negscope.training.loop import train
 

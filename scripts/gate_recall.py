@@ -3,17 +3,22 @@
 from collections import Counter
 from pathlib import Path
 
+from spacy_negscope.runtime.engine import GATE, Engine
+from spacy_negscope.runtime.interface import TASKS
+
 from spacy_negscope import formats
 from spacy_negscope.cli import run
-from spacy_negscope.errors import NegscopeError
+from spacy_negscope.core.errors import NegscopeError
+from spacy_negscope.core.kinds import (
+    ASSERTION_KINDS,
+    TASKS,
+)
+from spacy_negscope.core.records import Record
+from spacy_negscope.export.gating import found_cues
 from spacy_negscope.formats.tokens import english
-from spacy_negscope.records import KINDS, Record
 from spacy_negscope.runtime import bundle
-from spacy_negscope.runtime.engine import GATE, Engine
 from spacy_negscope.runtime.gate import Gate
-from spacy_negscope.runtime.interface import TASKS
 from spacy_negscope.runtime.windows import make_windows
-from spacy_negscope.training.gating import found_cues
 
 from . import convert
 
@@ -31,7 +36,7 @@ def _count(model: Engine, gate: Gate, records: list[Record]) -> Counter[tuple[st
         windows, ids, gate.opens(ids), found_cues(model, windows), strict=True
     ):
         record = records[window.doc]
-        tasks = [TASKS.index((kind, record.conventions.get(kind, "bioscope"))) for kind in KINDS]
+        tasks = [TASKS.index((kind, record.conventions.get(kind, "bioscope"))) for kind in ASSERTION_KINDS]
         opens = bool(flags[tasks].any())
         counts["text", opens] += len(own)
         counts["the model's cues", opens] += sum(cue.task in tasks for cue in cues)

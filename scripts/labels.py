@@ -1,16 +1,18 @@
-"""The model-labelled data under assets/labels. Labels on others' text are stored as offsets."""
+"""The model-labelled data under assets. Labels on others' text are stored as offsets."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from spacy_negscope.formats import jsonl
-from spacy_negscope.records import Record
+from spacy_negscope.core.files import read_text
+from spacy_negscope.core.records import Record
+from spacy_negscope.formats import jsonl, rows
 
+from . import markup
 from .corpora import raw_texts
 from .sources import ROOT
 
-FOLDER = ROOT / "assets" / "labels"
+FOLDER, WRITTEN = ROOT / "assets" / "labels", ROOT / "assets" / "written"
 
 
 def _with_text(item: dict[str, Any]) -> Record:
@@ -24,6 +26,24 @@ def read(name: str) -> list[Record]:
     return list(jsonl.read_objects(FOLDER / f"{name}.jsonl", _with_text))
 
 
+def _documents(files: Iterable[Path], parse: Callable[[str, str], Record]) -> list[Record]:
+    return [
+        parse(source, f"{file.stem}/{name}")
+        for file in sorted(files)
+        for name, source in markup.documents(read_text(file))
+    ]
+
+
+def written(*, kim: bool = False) -> list[Record]:
+    """The written documents that are for training, under the guideline or Kim's convention."""
+    files = (file for file in WRITTEN.glob("*.txt") if file.name.startswith("kim_") == kim)
+    return _documents(files, markup.to_kim_record if kim else markup.to_record)
+
+
+def written_mentions(split: str) -> list[Record]:
+    return _documents((WRITTEN / "mentions").glob(f"{split}_*.txt"), markup.to_mention_record)
+
+
 def write(records: Iterable[Record], name: str) -> Path:
     """A record whose meta has a `source` (corpus, start, end) is written without its text."""
     items = []
@@ -33,5 +53,5 @@ def write(records: Iterable[Record], name: str) -> Path:
         if "source" in item:
             del item["text"]
         items.append(item)
-    jsonl.write_objects(items, FOLDER / f"{name}.jsonl")
+    rows.write_objects(items, FOLDER / f"{name}.jsonl")
     return FOLDER / f"{name}.jsonl"

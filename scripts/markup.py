@@ -4,11 +4,28 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from spacy_negscope.core.assertion import AFFIRMED
+from spacy_negscope.core.kinds import (
+    CONTEXT_KINDS,
+    CUE,
+    HEADING,
+    HEDGE,
+    KINDS,
+    NEGATION,
+    REACH,
+    SCOPE,
+    layers_of,
+)
+from spacy_negscope.core.ranges import Range, intersect, subtract, tidy
+from spacy_negscope.core.records import Mark, Mention, Record
+
 _TAG = re.compile(
     r"\{(?:([NEDIKYFHCP]\+?|[nefhcp][>^]?|#[NEFHCP]?|x|=[ne]?f?h?c?p?) )?|\}",
 )
 _REACH_OF = {**dict.fromkeys("EDIKY", "e"), **{letter: letter.lower() for letter in "NFHCP"}}
-Range = tuple[int, int]
+_KINDS = {"n": NEGATION, "e": HEDGE, **{kind[0]: kind for kind in CONTEXT_KINDS}}
+_TYPES = {"E": "epistemic", "D": "doxastic", "I": "investigation", "K": "condition", "Y": "dynamic"}
+_WHOLE_SECTION = ("#F", "#H")
 
 
 @dataclass
@@ -83,3 +100,47 @@ def _owner(text: str, cues: list[Cue], start: int, end: int, tag: str) -> Cue:
     if not choices or choices[0].letter != letter:
         raise ValueError(f"{{{tag} {text[start:end][:40]}}} has no cue of its kind")
     return choices[0]
+
+
+def _section_reach(marked: Marked, heading: Cue) -> list[Range]:
+    start = heading.parts[-1][1]
+    later = [cue.parts[0][0] for cue in marked.cues if cue.tag[0] == "#" and cue.parts[0][0] >= start]
+    section = [(start, min([len(marked.text), *later]))]
+    if heading.tag in _WHOLE_SECTION:
+        return list(subtract(section, marked.exempt))
+    if _KINDS[heading.letter] not in CONTEXT_KINDS:
+        return heading.reach
+    alike = (chars for cue in marked.cues if cue.letter == heading.letter for chars in cue.reach)
+    return list(intersect(alike, section))
+
+
+def to_record(source: str, id: str = "") -> Record:
+    """A text with cues, reaches and headings."""
+    marked, marks = parse(source), []
+    for cue in marked.cues:
+        parts, is_heading = tidy(marked.text, cue.parts), cue.tag[0] == "#"
+        marks += [Mark(HEADING, HEADING, parts)] * is_heading
+        if kind := _KINDS.get(cue.letter):
+            reach = _section_reach(marked, cue) if is_heading else cue.reach
+            reach = tidy(marked.text, subtract(reach, parts), ".,:;")
+            marks.append(Mark(kind, _TYPES.get(cue.tag[-1], kind), parts, reach=reach))
+    marks.sort(key=lambda mark: mark.cue)
+    conventions = dict.fromkeys([NEGATION, HEDGE], "bioscope")
+    return Record(marked.text, marks, id, layers_of(KINDS, CUE, REACH), conventions=conventions)
+
+
+def to_kim_record(source: str, id: str = "") -> Record:
+    """A text with the cues and scopes of hedges alone."""
+    record = to_record(source, id)
+    marks = [Mark(m.kind, m.type, m.cue, scope=m.reach) for m in record.of_kind(HEDGE)]
+    return Record(record.text, marks, id, layers_of([HEDGE], CUE, SCOPE), conventions={HEDGE: "kim"})
+
+
+def to_mention_record(source: str, id: str = "") -> Record:
+    marked, mentions = parse(source), []
+    for start, end, letters in marked.mentions:
+        kinds = [_KINDS[letter] for letter in letters]
+        contexts = tuple(kind for kind in kinds if kind in CONTEXT_KINDS)
+        answers = [REACH[kind] for kind in kinds if kind not in contexts] or [AFFIRMED]
+        mentions.append(Mention(start, end, answers[0], contexts))
+    return Record(marked.text, id=id, layers=frozenset(), mentions=mentions)

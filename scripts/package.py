@@ -5,7 +5,7 @@ from pathlib import Path
 
 from spacy.cli.package import package
 
-from spacy_negscope import prediction
+from spacy_negscope.apps import prediction
 from spacy_negscope.cli import run
 
 

@@ -7,8 +7,12 @@ import srsly
 
 from spacy_negscope import formats
 from spacy_negscope.cli import run
-from spacy_negscope.errors import check_choice
-from spacy_negscope.records import HEDGE, NEGATION
+from spacy_negscope.core.errors import check_choice
+from spacy_negscope.core.kinds import (
+    HEDGE,
+    NEGATION,
+    TASKS,
+)
 
 from .experiment import COMPONENT, CONFIGS, TASKS, fit, score
 

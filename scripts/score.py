@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from spacy_negscope import formats, prediction
+from spacy_negscope import formats
+from spacy_negscope.apps import prediction
 from spacy_negscope.cli import run
-from spacy_negscope.errors import UnlearnedError
+from spacy_negscope.core.errors import UnlearnedError
 from spacy_negscope.evaluation.scorer import score_pairs
 
 from . import convert

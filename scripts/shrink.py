@@ -11,18 +11,18 @@ import spacy
 import srsly
 import torch
 from spacy.util import load_config, minibatch
+from spacy_negscope.training.prune import prune
+from spacy_negscope.training.student import Lesson, modules
 from thinc.api import fix_random_seed
 from tqdm import tqdm
 
 from spacy_negscope.cli import run
-from spacy_negscope.files import atomic
-from spacy_negscope.records import Record
+from spacy_negscope.core.files import atomic
+from spacy_negscope.core.records import Record
+from spacy_negscope.export.graphs import find_component
 from spacy_negscope.runtime.windows import make_windows
 from spacy_negscope.training.corpus import Source
-from spacy_negscope.training.export import find_component
 from spacy_negscope.training.loop import PROGRESS, data_digest
-from spacy_negscope.training.prune import prune
-from spacy_negscope.training.student import Lesson, modules
 
 from .sources import ROOT
 

@@ -4,16 +4,15 @@ import hashlib
 import os
 import shutil
 import tarfile
-import tempfile
 import urllib.request
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import srsly
 
-from spacy_negscope.errors import NegscopeError
-from spacy_negscope.files import atomic
+from spacy_negscope.core.errors import NegscopeError
+from spacy_negscope.core.files import atomic
 
 ROOT = Path(__file__).parent.parent
 # For each corpus, the files that are read, and one checksum over their names and checksums.
@@ -50,30 +49,52 @@ def files(name: str) -> list[Path]:
     return found
 
 
-def _fetch(name: str, folder: Path) -> None:
-    """Unpack a corpus from the archive that project.yml lists, downloading that if need be."""
+def is_present(name: str) -> bool:
+    """For our samples of NegEx and Open-i, which have no public address."""
+    local = os.environ.get("NEGSCOPE_CORPORA")
+    return bool(local) and (Path(local or "") / name).exists()
+
+
+def _download(name: str) -> Path:
+    """The asset of project.yml that has this file name."""
     project: Any = srsly.read_yaml(ROOT / "project.yml")
+    asset = next(item for item in project["assets"] if item["dest"].endswith(name))
+    path = ROOT / asset["dest"]
+    if not path.exists():
+        print(f"Downloading {asset['url']}")
+        with (
+            atomic(path) as scratch,
+            urllib.request.urlopen(asset["url"], timeout=60) as response,
+            scratch.open("wb") as file,
+        ):
+            shutil.copyfileobj(response, file)
+    return path
+
+
+def _unpack(archive: Path, paths: list[str], folder: Path) -> None:
+    """Only plain files are taken, so no link or odd name can lead out of the folder."""
+    with tarfile.open(archive) as tar:
+        for member in tar:
+            inner = Path(*PurePosixPath(member.name).parts[1:])
+            root = next((path for path in paths if inner.is_relative_to(path)), None)
+            if root and member.isfile() and ".." not in inner.parts and not inner.anchor:
+                target = folder / inner.relative_to(root)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with tar.extractfile(member) as source:  # type: ignore[union-attr]
+                    target.write_bytes(source.read())
+
+
+def _fetch(name: str, folder: Path) -> None:
     entry = MANIFEST[name]
-    asset = next(item for item in project["assets"] if item["dest"].endswith(entry["archive"]))
-    archive = ROOT / asset["dest"]
     try:
-        if not archive.exists():
-            print(f"Downloading {asset['url']}")
-            with (
-                atomic(archive) as scratch,
-                urllib.request.urlopen(asset["url"], timeout=60) as response,
-                scratch.open("wb") as file,
-            ):
-                shutil.copyfileobj(response, file)
-        with tarfile.open(archive) as tar, tempfile.TemporaryDirectory() as unpacked:
-            tar.extractall(unpacked, filter="data")
-            with atomic(folder) as scratch:
-                for path in entry["paths"]:
-                    shutil.copytree(
-                        next(Path(unpacked).iterdir()) / path, scratch, dirs_exist_ok=True
-                    )
+        with atomic(folder) as scratch:
+            scratch.mkdir()
+            if "archive" in entry:
+                _unpack(_download(entry["archive"]), entry["paths"], scratch)
+            for file in entry["files"] if "archive" not in entry else ():
+                shutil.copy(_download(file), scratch)
     except (OSError, tarfile.TarError) as error:
         raise NegscopeError(
-            f"Cannot get {name} from {asset['url']} ({error}). Delete {archive} if it exists and "
-            "try again, or set NEGSCOPE_CORPORA to a folder that holds the corpora."
+            f"Cannot get {name} ({error}). Delete its file in assets/downloads, if there is one, "
+            "and try again, or set NEGSCOPE_CORPORA to a folder that holds the corpora."
         ) from None

@@ -6,8 +6,11 @@ from statistics import fmean, stdev
 from typing import Any
 
 from spacy_negscope.cli import run
-from spacy_negscope.errors import check_choice
-from spacy_negscope.records import HEDGE
+from spacy_negscope.core.errors import check_choice
+from spacy_negscope.core.kinds import (
+    HEDGE,
+    TASKS,
+)
 from spacy_negscope.registry import SMALL_ENCODER
 
 from . import convert

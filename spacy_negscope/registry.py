@@ -1,6 +1,8 @@
 """Every name that a config can use. spaCy imports this with each Language, so it stays light."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from spacy.language import Language
@@ -9,8 +11,9 @@ from spacy.training import Example
 from spacy.util import registry
 from thinc.api import Model, Optimizer
 
-from .errors import NegscopeError, check_choice, require
-from .records import CUE, HEDGE, KINDS, NEGATION, REACH, SCOPE
+from .core.errors import NegscopeError, check_choice, require
+from .core.kinds import ASSERTION_KINDS, CUE, HEDGE, NEGATION, REACH, SCOPE
+from .lang import PROFILES
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -23,6 +26,7 @@ SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
         "cues": "predict",
         "negation_convention": "bioscope",
         "hedge_convention": "bioscope",
+        "context": False,
         "include_cue": False,
         "extra_cues": None,
         "ignore_cues": None,
@@ -31,8 +35,8 @@ SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
         "scorer": {"@scorers": "spacy_negscope.scorer.v1"},
     },
     default_score_weights={
-        **{f"{table[kind]}_f": 0.25 for kind in KINDS for table in (CUE, SCOPE)},
-        **{f"{layer}_f": 0.0 for layer in REACH.values()},
+        **{f"{table[kind]}_f": 0.25 for kind in ASSERTION_KINDS for table in (CUE, SCOPE)},
+        **{f"{REACH[kind]}_f": 0.0 for kind in ASSERTION_KINDS},
     },
 )
 def make_negation_scope(
@@ -42,6 +46,7 @@ def make_negation_scope(
     cues: str,
     negation_convention: str,
     hedge_convention: str,
+    context: bool,
     include_cue: bool,
     extra_cues: dict[str, list[str]] | None,
     ignore_cues: list[str] | None,
@@ -51,25 +56,54 @@ def make_negation_scope(
 ) -> Any:
     from .pipeline.compat import Compat
     from .pipeline.component import NegationScope
+    from .pipeline.loss import Loss
     from .pipeline.steering import Steering
-    from .training.loss import Loss
 
-    if not isinstance(include_cue, bool):
-        raise NegscopeError(f"include_cue cannot be {include_cue!r}. Use true or false.")
+    for setting, value in (("include_cue", include_cue), ("context", context)):
+        if not isinstance(value, bool):
+            raise NegscopeError(f"{setting} cannot be {value!r}. Use true or false.")
     if not isinstance(loss, Loss):
         raise NegscopeError("loss must come from spacy_negscope.boundary_shift_loss.v1.")
-    return NegationScope(
+    component = NegationScope(
         nlp.vocab,
         model,
         name,
         cues=cues,
         conventions={NEGATION: negation_convention, HEDGE: hedge_convention},
+        context=context,
         include_cue=include_cue,
         steering=Steering(extra_cues or {}, ignore_cues or []),
-        compat=Compat(compat or []),
+        compat=Compat(compat or [], context),
         loss=loss,
         scorer=scorer,
     )
+    for message in _clashes(nlp, component):
+        warnings.warn(message, stacklevel=2)
+    return component
+
+
+def _clashes(nlp: Language, component: Any) -> Iterator[str]:
+    from .pipeline.extensions import register
+    from .runtime.compact import Compact
+
+    if taken := [name for name in register() if component.context or ".context" not in name]:
+        yield (
+            f"Other code has registered {', '.join(taken)}, and that stays, so it does not give "
+            f"the answers of {component.name}. Rename yours, or read the span groups."
+        )
+    twins = [n for n, other in nlp.pipeline if type(other) is type(component) and n != component.name]
+    if twins and component.cues == "predict":
+        yield (
+            f"{component.name} and {twins[0]} write the same span groups, so the later one "
+            "replaces the results of the other. Use a pipeline for each."
+        )
+    model = component.model
+    if isinstance(model, Compact) and model.is_bundled and nlp.lang not in PROFILES:
+        names = ", ".join(f"{profile.name} ({code})" for code, profile in PROFILES.items())
+        yield (
+            f"No model is bundled for the language {nlp.lang!r}, so the English one is used. "
+            f"There are models for: {names}. Set model.path to use your own."
+        )
 
 
 @registry.architectures("spacy_negscope.Compact.v1")
@@ -78,17 +112,28 @@ def compact(
     threads: int | None = None,
     provider: str = "CPUExecutionProvider",
     gate: bool = True,
+    mode: str = "balanced",
 ) -> Model:
-    from .runtime.compact import build_compact
+    from .runtime.compact import Compact, Settings
 
-    return build_compact(path, threads=threads, provider=provider, gate=gate)
+    return Compact(path, Settings(threads, provider, gate, mode))
+
+
+def _networks(module: str) -> Any:
+    return require(f"spacy_negscope.networks.{module}", "train")
 
 
 def _encoder(name: str, pooling: str, train_embeddings: bool, markers: bool) -> Model:
     check_choice("pooling", pooling, ("mean", "first"))
-    return require("spacy_negscope.training.layers", "train").build_encoder(
+    return _networks("tok2vec").transformer(
         name, pooling=pooling, train_embeddings=train_embeddings, markers=markers, line_marks=True
     )
+
+
+@registry.architectures("spacy_negscope.Small.v1")
+def small(name: str = SMALL_ENCODER, width: int = 128, depth: int = 4) -> Model:
+    dilations = [2 ** (number % 3) for number in range(depth)]
+    return _networks("tok2vec").small(name, width=width, dilations=dilations)
 
 
 @registry.architectures("spacy_negscope.Encoder.v1")
@@ -100,12 +145,10 @@ def encoder(
 
 @registry.architectures("spacy_negscope.Listener.v1")
 def listener(
-    tok2vec: Model, hidden: int = 96, dropout: float = 0.1, lr_scale: float = 1.0
+    tok2vec: Model, hidden: int = 96, dropout: float = 0.1, lr_scale: float = 1.0, depth: int = 2
 ) -> Model:
-    layers = require("spacy_negscope.training.layers", "train")
-    return layers.build_network(
-        layers.LISTENER, tok2vec, hidden=hidden, depth=2, dropout=dropout, lr_scale=lr_scale
-    )
+    settings = {"hidden": hidden, "depth": depth, "dropout": dropout, "lr_scale": lr_scale}
+    return _networks("layers").Listener(tok2vec, **settings)
 
 
 @registry.architectures("spacy_negscope.Marker.v1")
@@ -117,11 +160,9 @@ def marker(
     dropout: float = 0.1,
     lr_scale: float = 1.0,
 ) -> Model:
-    layers = require("spacy_negscope.training.layers", "train")
     marked = _encoder(name, pooling, train_embeddings, markers=True)
-    return layers.build_network(
-        layers.MARKER, marked, hidden=hidden, depth=0, dropout=dropout, lr_scale=lr_scale
-    )
+    settings = {"hidden": hidden, "depth": 0, "dropout": dropout, "lr_scale": lr_scale}
+    return _networks("layers").Marker(marked, **settings)
 
 
 @registry.misc("spacy_negscope.boundary_shift_loss.v1")
@@ -133,20 +174,27 @@ def boundary_shift_loss(
     cue_weight: float = 2.0,
     reach_weight: float = 0.5,
 ) -> Callable:
-    from .training.loss import Loss
+    from .pipeline.loss import Loss
 
     return Loss(alpha, warmup_epochs, boundary, class_weights, cue_weight, reach_weight)
 
 
 @registry.callbacks("spacy_negscope.count_epochs.v1")
 def count_epochs() -> Callable[[Language, dict[str, Any]], None]:
-    def tell(nlp: Language, info: dict[str, Any]) -> None:
-        for name in nlp.pipe_names:
-            if nlp.get_pipe_meta(name).factory == "negation_scope":
-                pipe: Any = nlp.get_pipe(name)
-                pipe.epoch = info["epoch"]
+    from .training.clock import Timekeeper
 
-    return tell
+    return Timekeeper()
+
+
+@registry.callbacks("spacy_negscope.tune_transformer.v1")
+def tune_transformer(train_embeddings: bool = False) -> Callable[[Language, dict[str, Any]], None]:
+    return require("spacy_negscope.training.hooks", "train").Tuner(train_embeddings)
+
+
+@registry.callbacks("spacy_negscope.prune.v1")
+def prune(heads: int, neurons: int, layers: int | None = None) -> Callable[[Language], Language]:
+    hooks = require("spacy_negscope.training.hooks", "train")
+    return partial(hooks.prune_pipeline, heads=heads, neurons=neurons, layers=layers)
 
 
 @registry.optimizers("spacy_negscope.AdamW.v1")
@@ -157,11 +205,11 @@ def adamw(learn_rate: float, schedule: str = "linear", weight_decay: float = 0.0
 
 @registry.readers("spacy_negscope.Corpus.v1")
 def corpus(
-    sources: dict[str, dict[str, Any]], given_cues: bool = False
+    sources: dict[str, dict[str, Any]], given_cues: bool = False, shuffle: bool = False
 ) -> Callable[[Language], Iterator[Example]]:
     from .training.corpus import Source, make_reader
 
-    return make_reader([Source(**source) for source in sources.values()], given_cues)
+    return make_reader([Source(**source) for source in sources.values()], given_cues, shuffle)
 
 
 @registry.scorers("spacy_negscope.scorer.v1")
@@ -171,17 +219,15 @@ def scorer() -> Callable[..., dict[str, Any]]:
     return score_examples
 
 
-def _window_spans(docs: Iterable[Doc]) -> list[list[Span]]:
-    from .runtime.windows import make_windows
-
-    # The transformer component fails on a batch of blank Docs that has no span at all.
-    return [
-        [doc[w.tokens[0] : w.tokens[-1] + 1] for w in make_windows(doc)] or [doc[:]] * bool(doc)
-        for doc in docs
-    ]
-
-
 @registry.misc("spacy_negscope.windows.v1")
 def windows() -> Callable[[Iterable[Doc]], list[list[Span]]]:
-    """A span getter for spacy-transformers that cuts text as the exported model will."""
-    return _window_spans
+    from .pipeline.spans import WindowSpans
+
+    return WindowSpans(edition=1, line_marks=False)
+
+
+@registry.misc("spacy_negscope.windows.v2")
+def lined_windows() -> Callable[[Iterable[Doc]], list[list[Span]]]:
+    from .pipeline.spans import WindowSpans
+
+    return WindowSpans(edition=2, line_marks=True)

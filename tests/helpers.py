@@ -5,7 +5,13 @@ from pathlib import Path
 import spacy
 
 from spacy_negscope import formats
-from spacy_negscope.records import CUE, KINDS, SCOPE, Mark, Record, layers_of
+from spacy_negscope.core.kinds import (
+    ASSERTION_KINDS,
+    CUE,
+    SCOPE,
+    layers_of,
+)
+from spacy_negscope.core.records import Mark, Record
 
 ROOT = Path(__file__).parent.parent
 
@@ -28,7 +34,7 @@ def record(text, *marks, **fields):
         return tuple(match.span() for match in found)
 
     built = [Mark(type, ranges(cue), ranges(scope)) for type, cue, scope in marks]
-    fields.setdefault("layers", layers_of(KINDS, CUE, SCOPE))
+    fields.setdefault("layers", layers_of(ASSERTION_KINDS, CUE, SCOPE))
     return Record(text, sorted(built, key=lambda mark: mark.cue), **fields)
 
 

@@ -8,7 +8,8 @@ import pytest
 from helpers import TRAINING, pipeline
 
 from scripts import convert, sources
-from spacy_negscope import NegscopeError, formats, prediction
+from spacy_negscope import NegscopeError, formats
+from spacy_negscope.apps import prediction
 from spacy_negscope.evaluation.scorer import score_pairs
 from spacy_negscope.runtime.bundle import BUNDLED
 from spacy_negscope.training.corpus import make_example

@@ -6,7 +6,7 @@ import pytest
 from helpers import TRAINING, essence, record, saved
 
 from spacy_negscope import formats, render
-from spacy_negscope.records import Mark, Record
+from spacy_negscope.core.records import Mark, Record
 
 SEM = """\
 tale 0 0 `` x x * _ _ _

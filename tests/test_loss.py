@@ -2,15 +2,18 @@ import numpy
 import pytest
 import spacy
 from helpers import record
-
-from spacy_negscope.records import CUE, Record
-from spacy_negscope.runtime import interface
 from spacy_negscope.runtime.interface import Reading
+from spacy_negscope.training.loss import shift_maps
+from spacy_negscope.training.targets import make_target
+
+from spacy_negscope.core.kinds import (
+    CUE,
+)
+from spacy_negscope.core.records import Record
+from spacy_negscope.runtime import interface
 from spacy_negscope.runtime.windows import make_windows
 from spacy_negscope.training.augment import Augmenter
-from spacy_negscope.training.loss import shift_maps
 from spacy_negscope.training.optimizer import AdamW
-from spacy_negscope.training.targets import make_target
 
 make_loss = spacy.registry.misc.get("spacy_negscope.boundary_shift_loss.v1")
 CONVENTIONS = {"negation": "bioscope", "hedge": "bioscope"}

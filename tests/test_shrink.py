@@ -3,15 +3,16 @@ import spacy
 import torch
 from helpers import ROOT, TRAINING, essence, saved
 from spacy.util import load_config
-
-from scripts import shrink
-from spacy_negscope import NegscopeError, prediction
-from spacy_negscope.runtime import bundle
-from spacy_negscope.runtime.windows import make_windows
 from spacy_negscope.training.encoder import Encoder
-from spacy_negscope.training.loop import train
 from spacy_negscope.training.prune import prune
 from spacy_negscope.training.restore import restore_encoder
+
+from scripts import shrink
+from spacy_negscope import NegscopeError
+from spacy_negscope.apps import prediction
+from spacy_negscope.runtime import bundle
+from spacy_negscope.runtime.windows import make_windows
+from spacy_negscope.training.loop import train
 
 SETTINGS = {"pooling": "mean", "train_embeddings": False, "line_marks": True}
 

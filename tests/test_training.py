@@ -9,14 +9,15 @@ import spacy
 import torch
 from helpers import ROOT, TRAINING, essence, pipeline, record, saved
 from spacy.util import load_config
+from spacy_negscope.training.quantize import dequantize, quantize
+from spacy_negscope.training.restore import restore_encoder
 
-from spacy_negscope import NegscopeError, prediction
+from spacy_negscope import NegscopeError
+from spacy_negscope.apps import prediction
 from spacy_negscope.runtime import bundle
 from spacy_negscope.training import calibration
 from spacy_negscope.training.corpus import make_example
 from spacy_negscope.training.loop import train
-from spacy_negscope.training.quantize import dequantize, quantize
-from spacy_negscope.training.restore import restore_encoder
 
 MODEL = "components.negation_scope.model."
 EXPECTED = [essence(item) for item in TRAINING]

@@ -8,10 +8,11 @@ from typing import Annotated
 from tqdm import tqdm
 from typer import Argument, Option
 
-from .. import formats, prediction
-from ..errors import NegscopeError
-from ..files import decoding
-from ..records import Mark, Record
+from .. import formats
+from ..apps import prediction
+from ..core.errors import NegscopeError
+from ..core.files import decoding
+from ..core.records import Mark, Record
 from .common import Column, From, IdColumn, Model, To, save, tell
 
 # An argument that looks like this is a mistyped path, and no text.

@@ -9,8 +9,8 @@ from typing import Annotated
 from typer import Option
 
 from .. import formats
-from ..errors import NegscopeError
-from ..records import Record
+from ..core.errors import NegscopeError
+from ..core.records import Record
 
 Model = Annotated[
     Path | None,
@@ -20,6 +20,16 @@ From = Annotated[
     str | None, Option("--from", help=f"The input format: {', '.join(formats.READERS)}.")
 ]
 To = Annotated[str | None, Option("--to", help=f"The output format: {', '.join(formats.WRITERS)}.")]
+GpuId = Annotated[
+    int | None,
+    Option(
+        "--gpu-id",
+        "-g",
+        parser=lambda value: None if value == "auto" else int(value),
+        metavar="ID",
+        help="The GPU to train on, or -1 for the CPU. [default: auto, a GPU if there is one]",
+    ),
+]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Column = Annotated[
     str | None, Option(help="The CSV column or JSON key of the text. [default: text]")

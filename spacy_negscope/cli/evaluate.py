@@ -4,12 +4,14 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from .. import prediction
-from ..errors import NegscopeError
+from ..apps import prediction
+from ..core.errors import NegscopeError
+from ..core.kinds import (
+    ASSERTION_KINDS,
+)
 from ..evaluation import cue_errors, report
 from ..evaluation.pairing import line_up
 from ..evaluation.scorer import score_pairs
-from ..records import KINDS
 from .common import AsJson, Model, read_annotated, save
 
 
@@ -39,7 +41,7 @@ def evaluate(
     else:
         pairs = prediction.against_gold(model, records, given_cues=given_cues)
     result: dict[str, Any] = {"scores": score_pairs(pairs, bootstrap)}
-    kinds = [kind for kind in KINDS if any(kind in record.kinds for record in records)]
+    kinds = [kind for kind in ASSERTION_KINDS if any(kind in record.kinds for record in records)]
     if errors:
         result["errors"] = {
             f"{name} {kind} cues": dict(table.most_common(errors))

@@ -5,7 +5,7 @@ import spacy
 from typer import Argument, Option
 
 from .. import formats
-from ..errors import require
+from ..core.errors import require
 from ..runtime import bundle
 
 
@@ -18,11 +18,11 @@ def export(
     ] = None,
 ) -> None:
     """Make a trained pipeline into a model that needs no torch."""
-    exporter = require("spacy_negscope.training.export", "train")
+    exporter = require("spacy_negscope.export.model", "train")
     bundle.check_target(output)
     files = exporter.export(spacy.load(pipeline))
     if gate:
-        gating = require("spacy_negscope.training.gating", "train")
+        gating = require("spacy_negscope.export.gating", "train")
         files = gating.add_gate(files, formats.read(gate))
     bundle.write(files, output)
     print(f"Wrote {output} ({sum(map(len, files.values())) / 1e6:.1f} MB)")

@@ -3,8 +3,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..errors import require
-from ..records import LAYERS
+from ..core.errors import require
+from ..core.kinds import ordered_layers
 from ..runtime import bundle
 from .common import read_annotated
 
@@ -32,7 +32,7 @@ def finetune(
         *parts, output, base=bundle.locate(model), epochs=epochs, learn_rate=learn_rate, seed=seed
     )
     print(f"\n{'F1 on the dev part':<24}{'before':>8}{'after':>8}{'gold':>8}")
-    for name in (*LAYERS, "hedge_type"):
+    for name in (*ordered_layers(), "hedge_type"):
         if known := after.get(name) or before.get(name):
             figures = "".join(f"{100 * s.get(name, {}).get('f', 0):8.1f}" for s in (before, after))
             print(f"{name:<24}{figures}{known['gold']:8}")

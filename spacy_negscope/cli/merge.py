@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..errors import NegscopeError
+from ..core.errors import NegscopeError
 from ..evaluation import agreement
 from ..evaluation.pairing import line_up
 from .common import To, read_annotated, save, tell

@@ -5,7 +5,7 @@ from typing import Annotated
 import spacy
 from typer import Argument, Option
 
-from ..errors import require
+from ..core.errors import require
 from ..evaluation import report, statistics
 from .common import read_annotated
 

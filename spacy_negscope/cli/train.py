@@ -6,16 +6,19 @@ from spacy.util import load_config
 from typer import Argument, Context, Option
 
 from ..training import loop
+from .common import GpuId
 
 
 def train(
     context: Context,
     config: Annotated[Path, Argument(help="A spaCy config, such as configs/bundled.cfg.")],
     output: Annotated[Path, Option("--output", "-o", help="The folder for the checkpoints.")],
+    gpu_id: GpuId = None,
 ) -> None:
-    """Train from a config, on a GPU if there is one. Run it again to resume.
+    """Train from a config. Run it again to resume.
 
     Further options override the config, as in --training.max_epochs 3.
     """
     overrides = parse_config_overrides(context.args)
-    print(f"Wrote {loop.train(load_config(config, overrides), output)}")
+    best = loop.train(load_config(config, overrides), output, loop.choose_device(gpu_id))
+    print(f"Wrote {best}")

@@ -5,9 +5,18 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..errors import check_choice
+from ..core.errors import check_choice
+from ..core.kinds import (
+    ASSERTION_KINDS,
+    CONTEXT_KINDS,
+    CUE,
+    KINDS,
+    REACH,
+    SCOPE,
+)
+from ..core.ranges import Grid, Ranges, tidy
+from ..core.records import Mark, Record
 from ..formats.tokens import tokens_of
-from ..records import CUE, HEDGE, KINDS, REACH, SCOPE, Grid, Mark, Ranges, Record, tidy
 from .measures import Words, pair_up
 
 METHODS = ("intersection", "union", "majority")
@@ -43,16 +52,25 @@ def _token_labels(record: Record, kinds: Sequence[str], grid: Grid) -> dict[str,
 
 
 def shared_kinds(records: Sequence[Record]) -> list[str]:
-    return [kind for kind in KINDS if all(kind in record.kinds for record in records)]
+    return [kind for kind in REACH if all(kind in record.kinds for record in records)]
 
 
 def agreement(pairs: Sequence[Sequence[Record]]) -> dict[str, Any]:
     names = ("cue", "type", "left_scope", "right_scope", "full_scope", "reach")
     tables: dict[str, Table] = {name: Counter() for name in names}
     disagreements: list[dict[str, Any]] = []
+    contexts: dict[str, Table] = defaultdict(Counter)
     n_tokens = 0
     for pair in pairs:
-        kinds, grid = shared_kinds(pair), Grid.of(tokens_of(pair[0]))
+        shared, grid = shared_kinds(pair), Grid.of(tokens_of(pair[0]))
+        kinds = [kind for kind in shared if kind in ASSERTION_KINDS]
+        for kind in (kind for kind in shared if kind in CONTEXT_KINDS):
+            first, second = (
+                set(grid.touched(chars for mark in record.of_kind(kind) for chars in mark.reach))
+                for record in pair
+            )
+            cells = ((token in first, token in second) for token in range(len(grid)))
+            contexts[kind].update(cells)
         a, b = (_token_labels(record, kinds, grid) for record in pair)
         n_tokens += len(grid)
         for name, table in tables.items():
@@ -61,8 +79,8 @@ def agreement(pairs: Sequence[Sequence[Record]]) -> dict[str, Any]:
                 marked = a[name].keys() | b[name].keys()
                 table.update((a[name][token], b[name][token]) for token in marked)
                 table[frozenset(), frozenset()] += len(grid) - len(marked)
-        disagreements += _disagreements(pair[0], pair[1], kinds)
-    kappas = {f"{name}_kappa": kappa(table) for name, table in tables.items()}
+        disagreements += _disagreements(pair[0], pair[1], shared)
+    kappas = {f"{name}_kappa": kappa(table) for name, table in (tables | contexts).items()}
     return {"texts": len(pairs), "tokens": n_tokens, **kappas, "disagreements": disagreements}
 
 
@@ -78,7 +96,7 @@ def _disagreements(first: Record, second: Record, kinds: Sequence[str]) -> Itera
                 cue = words(a.cue + b.cue)
                 if a.type != b.type:
                     found["type"] = [a.type, b.type]
-                for name, layer in (("scope", SCOPE[kind]), ("reach", REACH[kind])):
+                for name, layer in (("scope", SCOPE.get(kind)), ("reach", REACH[kind])):
                     sides = [getattr(mark, name) for mark in (a, b)]
                     if layer in shared and words(sides[0]) - cue != words(sides[1]) - cue:
                         found[name] = [first.words(ranges) for ranges in sides]
@@ -116,11 +134,11 @@ def merge(records: Sequence[Record], method: str, notes: Counter[str]) -> Record
             if len(group) < needed(len(voters)) or not cue:
                 notes["cues left out, with too few votes"] += 1
                 continue
-            types = Counter(mark.type for _, mark in group if mark.type != HEDGE).most_common()
+            types = Counter(mark.type for _, mark in group if mark.type != kind).most_common()
             tied = len(types) > 1 and (method == "intersection" or types[0][1] == types[1][1])
             notes["hedges left untyped, since their types differ"] += tied
-            scope = vote([mark.scope for record, mark in group if SCOPE[kind] in record.layers])
-            reach = vote([mark.reach for record, mark in group if REACH[kind] in record.layers])
-            marks.append(Mark(types[0][0] if types and not tied else HEDGE, cue, scope, reach))
+            scope = vote([mark.scope for record, mark in group if SCOPE.get(kind) in record.layers])
+            reach = vote([mark.reach for record, mark in group if REACH.get(kind) in record.layers])
+            marks.append(Mark(kind, types[0][0] if types and not tied else kind, cue, scope, reach))
     layers = frozenset().union(*(record.layers for record in records))
     return replace(records[0], marks=sorted(marks, key=lambda mark: mark.cue), layers=layers)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy
 from numpy.typing import NDArray
 
-from ..records import Record
+from ..core.records import Record
 from .measures import Words, pair_up
 
 Pairs = Sequence[Sequence[Record]]

@@ -4,22 +4,23 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from ..assertion import HEDGED, NEGATED, Index
-from ..formats.tokens import tokens_of, with_sentences
-from ..records import (
+from ..core.assertion import HEDGED, NEGATED, Index, assertion_of, context_of
+from ..core.kinds import (
+    ASSERTION_KINDS,
+    CONTEXT_KINDS,
     CUE,
     HEDGE,
     NEGATION,
     REACH,
     SCOPE,
-    Grid,
-    Mark,
-    Ranges,
-    Record,
-    intersect,
-    subtract,
+    layers_of,
 )
+from ..core.ranges import Grid, Ranges, intersect, subtract
+from ..core.records import Mark, Mention, Record
+from ..formats.tokens import tokens_of, with_sentences
+from ..lang import ENGLISH
 
 # Counts by (measure, outcome). The outcome is "tp", "fp" or "fn".
 Tally = Counter[tuple[str, str]]
@@ -104,10 +105,14 @@ def _classes(
 def _cue_measures(
     tally: Tally, kind: str, gold: Mark | None, found: Mark | None, words: Words
 ) -> None:
+    if kind in CONTEXT_KINDS:
+        _match(tally, f"{kind}_cue", gold and True, found and True)
+        return
     _match(tally, CUE[kind], gold and True, found and True)
     cues = [mark and frozenset(words.spelled(mark.cue)) for mark in (gold, found)]
     if kind == NEGATION:
         _match(tally, "sem_cue", *cues, lenient=True)
+    if kind != HEDGE:
         return
     _match(tally, "conll_cue", *cues)
     if gold is None or gold.type != HEDGE:
@@ -134,7 +139,7 @@ def _scope_measures(
         _match(tally, "sem_scope", *whole, lenient=True)
         with_cue = [scope and (cue, scope) for cue, scope in zip(cues, whole, strict=True)]
         _match(tally, "sem_scope_with_cue", *with_cue, lenient=True)
-    else:
+    elif kind == HEDGE:
         covered = [words(mark.cue + mark.scope) if mark else set() for mark in pair]
         edges = [
             mark and (cue, min(inside, default=0), max(inside, default=0))
@@ -174,26 +179,54 @@ def count(gold: Record, found: Record, kinds: Sequence[str]) -> list[Tally]:
     lengths = [end - start for start, end in zip(bounds, bounds[1:], strict=False)]
     tallies: list[Tally] = [Counter() for _ in starts]
     hedges: list[tuple[list[Mark], list[Mark]]] = [([], []) for _ in starts]
-    complete = [k for k in kinds if CUE[k] in gold.layers - gold.partial]
+    complete = [kind for kind in kinds if kind in gold.kinds and CUE[kind] not in gold.partial]
     for kind in complete:
         for pair in pair_up(gold.of_kind(kind), found.of_kind(kind)):
             sentence = bisect_right(starts, next(filter(None, pair)).cue[0][0]) - 1
             _cue_measures(tallies[sentence], kind, *pair, words)
-            if SCOPE[kind] in gold.layers:
+            if SCOPE.get(kind) in gold.layers:
                 _scope_measures(tallies[sentence], kind, *pair, words, lengths[sentence])
             for side, mark in zip(hedges[sentence], pair, strict=True):
                 side.extend([mark] if mark and kind == HEDGE else [])
     if HEDGE in complete:
         for tally, sides, length in zip(tallies, hedges, lengths, strict=True):
             _kim_measures(tally, *sides, words, length)
-    if gold.mentions and set(REACH.values()) & found.layers:
-        index = Index(found.marks, words.grid)
-        for start, end, truth in gold.mentions:
-            answer, _ = index.assertion(range(*words.grid.bounds(start, end)), lambda _: True)
-            count_assertion(tallies[bisect_right(starts, start) - 1], truth, answer)
+    for mention, answer in zip(gold.mentions, judge(found, gold.mentions), strict=True):
+        count_mention(tallies[bisect_right(starts, mention.start) - 1], mention, answer)
+    for kind in complete:
+        if REACH[kind] in (gold.layers - gold.partial) & found.layers:
+            sides = (words(tuple(r for m in x.of_kind(kind) for r in m.reach)) for x in (gold, found))
+            truth, answered = sides
+            for word in truth | answered:
+                tally = tallies[bisect_right(starts, words.grid.starts[word]) - 1]
+                _match(tally, f"{REACH[kind]}_words", word in truth or None, word in answered or None)
     return tallies
 
 
-def count_assertion(tally: Tally, truth: str, answer: str) -> None:
-    for label in (NEGATED, HEDGED):
-        _match(tally, label, truth == label or None, answer == label or None)
+def judge(record: Record, mentions: Sequence[Mention]) -> list[Mention]:
+    """The mentions with what the record's reaches say of them, as `span._` would."""
+    if not mentions:
+        return []
+    tokens = tokens_of(record)
+    grid = Grid.of(tokens)
+
+    def spell(token: int) -> str:
+        return record.text[slice(*tokens[token])]
+
+    def answers(kinds: Sequence[str], answer: Callable[[Sequence[Mark]], Any]) -> list[Any]:
+        if record.layers.isdisjoint(layers_of(kinds, REACH)):
+            return [None] * len(mentions)
+        index = Index(record.of_kind(*kinds), grid, ENGLISH.head_ends)
+        return [answer(index.causes(range(*grid.bounds(*m[:2])), spell)) for m in mentions]
+
+    columns = answers(ASSERTION_KINDS, assertion_of), answers(CONTEXT_KINDS, context_of)
+    return [m._replace(assertion=a, context=c) for m, a, c in zip(mentions, *columns, strict=True)]
+
+
+def count_mention(tally: Tally, truth: Mention, answer: Mention) -> None:
+    if truth.assertion and answer.assertion:
+        for label in (NEGATED, HEDGED):
+            _match(tally, label, truth.assertion == label or None, answer.assertion == label or None)
+    if truth.context is not None and answer.context is not None:
+        for kind in CONTEXT_KINDS:
+            _match(tally, kind, kind in truth.context or None, kind in answer.context or None)

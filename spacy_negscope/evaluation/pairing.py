@@ -4,9 +4,9 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..alignment import align
-from ..errors import NegscopeError
-from ..records import Record
+from ..core.alignment import align
+from ..core.errors import NegscopeError
+from ..core.records import Record
 
 
 def _key(record: Record) -> str:

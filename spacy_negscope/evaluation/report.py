@@ -11,9 +11,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..errors import require
-from ..files import atomic, write_text
-from ..records import KINDS
+from ..core.errors import require
+from ..core.files import atomic, write_text
+from ..core.kinds import (
+    ASSERTION_KINDS,
+)
 from .statistics import SIDES, Statistics
 
 _STYLE = """body{font:15px system-ui,sans-serif;margin:2em;color:#1a1a1a}
@@ -87,7 +89,7 @@ def _positions(positions: Mapping[str, list[float]]) -> str:
 
 def _sections(found: Statistics) -> Iterator[tuple[str, str]]:
     yield "Size", _table(("", "count"), found.totals.items())
-    for kind in KINDS:
+    for kind in ASSERTION_KINDS:
         yield f"Most frequent {kind} cues, stemmed", _shares("stem", found.stems[kind], 15)
     yield "Types", _shares("type", found.types)
     yield "Sides of the scope, by the cue's part of speech", _sides(found.sides)

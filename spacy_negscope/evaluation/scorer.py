@@ -8,9 +8,15 @@ from typing import Any
 import numpy
 from spacy.training import Example
 
-from ..alignment import align
-from ..annotation import read_record
-from ..records import CUE, HEDGE, KINDS, NEGATION, SCOPE, Record
+from ..core.alignment import align
+from ..core.kinds import (
+    ASSERTION_KINDS,
+    CUE,
+    REACH,
+    SCOPE,
+)
+from ..core.records import Record
+from ..pipeline.storage import read_record
 from .measures import OUTSIDE, Tally, count
 
 Scores = dict[str, dict[str, Any]]
@@ -72,23 +78,39 @@ def with_intervals(tallies: Sequence[Tally], samples: int, seed: int = 0) -> Sco
 def score_pairs(pairs: Iterable[Sequence[Record]], bootstrap: int = 0) -> Scores:
     """The scores of (gold, predicted) records, for the kinds that both annotate."""
     pairs = list(pairs)
-    kinds = [kind for kind in KINDS if any(kind in found.kinds for _, found in pairs)]
+    kinds = [kind for kind in REACH if any(kind in found.kinds for _, found in pairs)]
     tallies = [tally for gold, found in pairs for tally in count(gold, found, kinds)]
     return with_intervals(tallies, bootstrap)
 
 
 def score_examples(
     examples: Iterable[Example], *, conventions: Mapping[str, str] | None = None, **kwargs: Any
-) -> dict[str, float | None]:
+) -> dict[str, Any]:
     """The component's scores. Gold under another convention than the component's is left out."""
     conventions = conventions or {}
-    tallies = []
+    tallies, contexts = [], set()
     for example in examples:
         found = read_record(example.predicted)
         gold = align(read_record(example.reference), found.text)
-        kinds = [k for k in KINDS if gold.conventions.get(k) in (None, conventions.get(k))]
-        tallies += count(gold, found, kinds if conventions else KINDS)
+        kinds = [
+            kind
+            for kind in REACH
+            if (kind in ASSERTION_KINDS or kind in found.kinds)
+            and (not conventions or gold.conventions.get(kind) in (None, conventions.get(kind)))
+        ]
+        contexts |= set(found.kinds)
+        tallies += count(gold, found, kinds)
     scores = summarize(total(tallies))
-    names = [*CUE.values(), *SCOPE.values(), "negated", "hedged", "hedge_type"]
-    names += [f"{SCOPE[NEGATION]}_exact", f"{SCOPE[HEDGE]}_exact"]
-    return {f"{name}_{key}": scores.get(name, {}).get(key) for name in names for key in "prf"}
+    reaches = [REACH[kind] for kind in REACH if kind in ASSERTION_KINDS or kind in contexts]
+    for name in reaches:  # where the gold has reaches and no mentions, their words count
+        scores.setdefault(name, scores.get(f"{name}_words", {}))
+    names = [table[kind] for table in (CUE, SCOPE) for kind in ASSERTION_KINDS]
+    names += [*reaches, "hedge_type", *(f"{SCOPE[kind]}_exact" for kind in ASSERTION_KINDS)]
+    result: dict[str, Any] = {
+        f"{name}_{key}": scores.get(name, {}).get(key) for name in names for key in "prf"
+    }
+    # Of a component's own scores, `spacy evaluate` prints only this table.
+    result["spans_sc_per_type"] = {
+        name: {key: scores[name][key] for key in "prf"} for name in names if scores.get(name)
+    }
+    return result

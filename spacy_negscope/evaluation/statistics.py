@@ -6,8 +6,13 @@ from dataclasses import dataclass, field
 
 from spacy.language import Language
 
-from ..errors import require
-from ..records import KINDS, SCOPE, Mark, Record, subtract, tidy
+from ..core.errors import require
+from ..core.kinds import (
+    ASSERTION_KINDS,
+    SCOPE,
+)
+from ..core.ranges import subtract, tidy
+from ..core.records import Mark, Record
 
 SIDES = ("right only", "left only", "both", "none")
 UNTAGGED = "any"
@@ -29,12 +34,12 @@ def collect(name: str, records: Iterable[Record], tagger: Language | None) -> St
     found = Statistics(name)
     for record in records:
         found.totals.update(texts=1, words=len(record.text.split()))
-        found.totals.update({f"{kind} cues": len(record.of_kind(kind)) for kind in KINDS})
+        found.totals.update({f"{kind} cues": len(record.of_kind(kind)) for kind in ASSERTION_KINDS})
         for mark in record.marks:
             found.stems[mark.kind][" ".join(stem(record.words(mark.cue).lower().split()))] += 1
             found.types[mark.type] += 1
             found.positions[mark.type].append(mark.cue[0][0] / len(record.text))
-            if SCOPE[mark.kind] in record.layers:
+            if SCOPE.get(mark.kind) in record.layers:
                 tag = _part_of_speech(record, mark, tagger) if tagger else UNTAGGED
                 found.sides[f"{mark.kind}, {tag}"][_side(record, mark)] += 1
                 found.shapes[mark.kind].update(_shape(record.text, mark))

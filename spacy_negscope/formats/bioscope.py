@@ -1,5 +1,6 @@
 """BioScope XML, which CoNLL-2010 shares, and Szeged's variant with typed cues and no scopes."""
 
+from ..core.files import Options
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,24 +9,19 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 from xml.sax.saxutils import escape, quoteattr
 
-from ..errors import NegscopeError
-from ..files import atomic, read_xml
-from ..records import (
+from ..core.errors import NegscopeError
+from ..core.files import atomic, read_xml
+from ..core.kinds import (
+    ASSERTION_KINDS,
     CUE,
     HEDGE,
-    KINDS,
     NEGATION,
     REACH,
     SCOPE,
-    Mark,
-    Range,
-    Record,
-    join,
     layers_of,
-    layers_used,
-    subtract,
-    tidy,
 )
+from ..core.ranges import Range, subtract, tidy
+from ..core.records import Mark, Record, join, layers_used
 from .tokens import with_sentences
 
 VERSION = "1"
@@ -38,7 +34,7 @@ _SZEGED_TYPES = {
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def read(path: Path) -> Iterator[Record]:
+def read(path: Path, options: Options) -> Iterator[Record]:
     root = read_xml(path)
     if root.tag != "Annotation":
         raise NegscopeError(f"{path}: the root is <{root.tag}>. BioScope XML has <Annotation>.")
@@ -47,7 +43,7 @@ def read(path: Path) -> Iterator[Record]:
     szeged = root.find(".//Sentence") is not None
     # CoNLL-2010 marks no negation, and only its creator tells it from BioScope.
     hedges_only = szeged or root.get("creator") == "BioscopeWriterCasConsumer"
-    kinds = [HEDGE] if hedges_only else KINDS
+    kinds = [HEDGE] if hedges_only else ASSERTION_KINDS
     annotated = layers_of(kinds, CUE) if szeged else layers_of(kinds, CUE, SCOPE)
     for document in root.iter("Document"):
         elements = list(document.iter("Sentence" if szeged else "sentence"))
@@ -104,16 +100,16 @@ def _sentence(path: Path, sentence: Element) -> Record:
         if not (cue := tidy(text, ranges)):
             raise NegscopeError(f"{where}: a cue holds no text. Remove it.")
         scope = subtract(scopes.get(ref, ()), cue if ref in outside else ())
-        marks.append(Mark(types[ref], cue, tidy(text, scope)))
+        marks.append(Mark(*types[ref], cue, tidy(text, scope)))
     return Record(text, marks, meta={"scopes_without_cue": len(scopes.keys() - cues.keys())})
 
 
-def _type(tag: Element, where: str) -> str:
+def _type(tag: Element, where: str) -> tuple[str, str]:
     name = tag.get("type", "").replace(" ", "").lower()
     known = {NEGATION: NEGATION, "speculation": tag.get("subtype", HEDGE), **_SZEGED_TYPES}
     if name not in known:
         raise NegscopeError(f"{where}: unknown cue type {name!r}. Use negation or speculation.")
-    return known[name]
+    return NEGATION if name == NEGATION else HEDGE, known[name]
 
 
 def write(records: Iterable[Record], path: Path) -> Counter[str]:
@@ -167,7 +163,7 @@ def _inline(sentence: Record, name: str, lost: Counter[str]) -> str:
         whole = tidy(sentence.text, mark.cue + mark.scope)
         lost["gaps in scopes (filled)"] += len(whole) > 1 and bool(mark.scope)
         attributes = f'type="{NEGATION if mark.kind == NEGATION else "speculation"}"'
-        if mark.type not in KINDS:
+        if mark.type not in ASSERTION_KINDS:
             attributes += f" subtype={quoteattr(mark.type)}"
         if mark.scope:
             attributes += f' ref="{ref}"'

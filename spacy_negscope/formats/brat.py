@@ -1,50 +1,38 @@
-"""BRAT standoff: our own scheme, MACCROBAT's polarities and Leaf's negation events."""
+"""Folders of BRAT files, and our own scheme for them."""
 
+from ..core.files import Options
+from codecs import BOM_UTF8
+from functools import cache
+from . import brat_corpora
+from .stamps import mark_named, needs_version_2, other_conventions
+from .standoff import Standoff, parse
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..assertion import AFFIRMED, HEDGED, NEGATED
-from ..errors import NegscopeError
-from ..files import atomic, read_lines, read_text
-from ..records import (
+from ..core.assertion import AFFIRMED, HEDGED, NEGATED
+from ..core.errors import NegscopeError
+from ..core.files import atomic, read_lines, read_text
+from ..core.kinds import (
+    ASSERTION_KINDS,
     CUE,
     HEDGE,
-    KINDS,
     NEGATION,
     REACH,
     SCOPE,
-    Mark,
-    Ranges,
-    Record,
+    kind_and_type,
     layers_of,
-    layers_used,
-    tidy,
-    type_named,
 )
+from ..core.ranges import Ranges, tidy
+from ..core.records import Mark, Mention, Record, layers_used
 
-VERSION = "1"
 _STAMP = "# spacy-negscope format "
-_POLARITIES = {"NEG": NEGATED, "UNCERTAIN": HEDGED, "POS": AFFIRMED}
-_FINDINGS = ("Sign_symptom", "Disease_disorder")
 _CUE_PREFIX = "Cue_"
 _IDS = "ids.tsv"
-
-
-@dataclass
-class Standoff:
-    """An .ann file. An event's id also stands for its trigger."""
-
-    text: str
-    entities: dict[str, tuple[str, Ranges]] = field(default_factory=dict)
-    events: dict[str, list[str]] = field(default_factory=dict)  # trigger, then arguments
-    attributes: dict[tuple[str, str], str] = field(default_factory=dict)
-    relations: list[tuple[str, str, str]] = field(default_factory=list)
-
-    def entity(self, id: str) -> tuple[str, Ranges]:
-        return self.entities[self.events[id][0] if id in self.events else id]
+# A fragment holds nothing that brat takes for the end of a line.
+_FRAGMENT = re.compile("[^\r\n\v\f\x1c-\x1e\x85\u2028\u2029]+")
 
 
 def files_of(path: Path, suffix: str) -> list[Path]:
@@ -55,85 +43,61 @@ def files_of(path: Path, suffix: str) -> list[Path]:
     return [file for file in map(path.with_suffix, spellings) if file.exists()][:1]
 
 
-def _parse(path: Path, text: str) -> Standoff:
-    found = Standoff(text)
-    references = []
-    for number, line in read_lines(path):
-        if not line.strip() or line[0] in "#*N":
-            continue
-        try:
-            id, body, *quoted = line.split("\t")
-            type, *values = body.split()
-            if id[0] == "T":
-                pairs = (pair.split() for pair in " ".join(values).split(";"))
-                found.entities[id] = type, tuple((int(start), int(end)) for start, end in pairs)
-                spelled = "".join(found.text[a:b] for a, b in found.entities[id][1])
-                if "".join(spelled.split()) != "".join("".join(quoted).split()):
-                    raise NegscopeError(
-                        f"{path}, line {number}: these offsets hold {spelled!r}, not {quoted}. "
-                        "Restore the text file, line ends included, as it was when annotated."
-                    )
-                continue
-            if id[0] == "E":
-                ids = found.events[id] = [value.split(":")[1] for value in (type, *values)]
-            elif id[0] == "R":
-                ids = [value.split(":")[1] for value in values]
-                found.relations.append((type, ids[0], ids[1]))
-            else:
-                ids = values[:1]
-                found.attributes[values[0], type] = values[1] if values[1:] else ""
-            references += [(number, target) for target in ids]
-        except NegscopeError:
+def owns(file: Path) -> bool:
+    """Whether a file in a BRAT folder is part of that format."""
+    return file.suffix.lower() in (".txt", ".ann", ".conf") or file.name == _IDS
+
+
+def _listed(folder: Path) -> tuple[int | None, dict[str, list[str]]]:
+    """The version, and for each file name its layers and conventions, and its id."""
+    if not (folder / _IDS).exists():
+        return None, {}
+    stamp, *lines = (line for _, line in read_lines(folder / _IDS))
+    version = stamp.removeprefix(_STAMP).strip()
+    if version not in ("1", "2"):
+        raise NegscopeError(f"{folder} was written by a later release. Upgrade spacy-negscope.")
+    return int(version), {n: rest for n, *rest in (line.split("\t", 2) for line in lines if line)}
+
+
+def _standoff(file: Path, source: Path, encoding: str) -> Standoff:
+    """Brat counts a byte order mark in its offsets. One that an editor added later is not counted."""
+    text = read_text(source, newline="", encoding=encoding)
+    try:
+        return parse(file, text, encoding)
+    except NegscopeError:
+        if not source.read_bytes().startswith(BOM_UTF8):
             raise
-        except (ValueError, IndexError):
-            raise NegscopeError(
-                f"{path}, line {number}: this is no BRAT annotation. "
-                "A line has an id, a tab, and a type with its offsets or arguments."
-            ) from None
-    for number, target in references:
-        if target not in found.entities and target not in found.events:
-            raise NegscopeError(
-                f"{path}, line {number}: {target} is not defined. Add or unlink it."
-            )
-    return found
+        return parse(file, "\ufeff" + text, encoding)
 
 
-def read(path: Path) -> Iterator[Record]:
+def read(path: Path, options: Options) -> Iterator[Record]:
     """One .ann file, or all in a folder."""
-    folder = path if path.is_dir() else path.parent
-    listed = {}
-    if (folder / _IDS).exists():
-        stamp, *lines = (line for _, line in read_lines(folder / _IDS))
-        if stamp != _STAMP + VERSION:
-            raise NegscopeError(f"{folder} was written by a later release. Upgrade spacy-negscope.")
-        listed = {name: rest for name, *rest in (line.split("\t", 2) for line in lines if line)}
     texts, annotations = (
         {f.with_suffix(""): f for f in files_of(path, s)} for s in (".txt", ".ann")
     )
+    listing = cache(_listed)
     for stem in sorted({*texts, *annotations}) if path.is_dir() else [path.with_suffix("")]:
         file = annotations.get(stem, path)
+        version, listed = listing(stem.parent)
+        cell, id = listed.get(stem.name, (" ".join(layers_of(ASSERTION_KINDS, CUE, SCOPE)), stem.name))
         if stem not in texts:
             raise NegscopeError(f"{file} has no text. Put {stem.name}.txt beside it.")
-        text = read_text(texts[stem], newline="")
         if stem not in annotations:
-            yield Record(text, id=listed.get(stem.name, [stem.name])[-1], layers=frozenset())
+            text = read_text(texts[stem], newline="", encoding=options.encoding)
+            yield Record(text, id=id, layers=frozenset())
             continue
-        found = _parse(file, text)
-        layers, id = listed.get(file.stem, (" ".join(layers_of(KINDS, CUE, SCOPE)), file.stem))
-        record = Record(found.text, id=id, layers=frozenset())
+        found = _standoff(file, texts[stem], options.encoding)
         types = {type for type, _ in found.entities.values()}
-        if listed or not types or any(type.startswith(_CUE_PREFIX) for type in types):
-            record.marks = _own_marks(found, file)
-            record.layers = frozenset(layers.split()) | layers_used(record.marks)
-        else:
-            record.sentences = [m.span() for m in re.finditer(r"\S(?:.*\S)?", found.text)]
-            record.marks = list(_leaf_marks(found))
-            record.layers = record.partial = layers_of(KINDS if record.marks else (), CUE, REACH)
-            record.mentions = list(_maccrobat_mentions(found, record))
-        yield record
+        if not (listed or not types or any(type.startswith(_CUE_PREFIX) for type in types)):
+            yield brat_corpora.to_record(found, id)
+            continue
+        marks = _own_marks(found, file, version)
+        layers = frozenset(item for item in cell.split() if "=" not in item) | layers_used(marks)
+        conventions = dict(item.split("=") for item in cell.split() if "=" in item)
+        yield Record(found.text, marks, id, layers, conventions=conventions)
 
 
-def _own_marks(found: Standoff, path: Path) -> list[Mark]:
+def _own_marks(found: Standoff, path: Path, version: int | None) -> list[Mark]:
     linked: dict[tuple[str, str], Ranges] = defaultdict(tuple)
     for _, first, second in found.relations:
         cue, part = (
@@ -150,52 +114,28 @@ def _own_marks(found: Standoff, path: Path) -> list[Mark]:
             cue_parts, scope, reach = parts
             if not cue_parts:
                 raise NegscopeError(f"{path}: the cue {id} holds no text. Delete it.")
-            marks.append(Mark(type_named(type.removeprefix(_CUE_PREFIX)), cue_parts, scope, reach))
+            marks.append(mark_named(type.removeprefix(_CUE_PREFIX), version, cue_parts, scope, reach))
         elif id not in used:
             raise NegscopeError(f"{path}: the {type} {id} belongs to no cue. Link or delete it.")
     return sorted(marks, key=lambda mark: mark.cue)
 
 
-def _leaf_marks(found: Standoff) -> Iterator[Mark]:
-    """Leaf often links one conjunct alone, so the others come through its Or relations."""
-    alternatives = defaultdict(set)
-    for type, first, second in found.relations:
-        if type == "Or":
-            alternatives[first].add(second)
-            alternatives[second].add(first)
-    for id, (_, *targets) in found.events.items():
-        type, cue = found.entity(id)
-        if type == "Negation" or found.attributes.get((id, "Assertion-Type-Value")) == "possible":
-            for target in targets:
-                targets += sorted(alternatives[target] - set(targets))
-            reach = tidy(found.text, [chars for t in targets for chars in found.entity(t)[1]])
-            yield Mark(NEGATION if type == "Negation" else HEDGE, cue, reach=reach)
-
-
-def _maccrobat_mentions(found: Standoff, record: Record) -> Iterator[tuple[int, int, str]]:
-    """The findings in lines that carry a polarity. Elsewhere, no label does not mean affirmed."""
-    lines = {
-        record.text.count("\n", 0, found.entity(id)[1][0][0])
-        for id, name in found.attributes
-        if name == "POLARITY"
-    }
-    for id in found.events if lines else ():
-        type, ranges = found.entity(id)
-        label = _POLARITIES.get(found.attributes.get((id, "POLARITY"), "POS"))
-        if label and type in _FINDINGS and record.text.count("\n", 0, ranges[0][0]) in lines:
-            yield ranges[0][0], ranges[-1][1], label
+def check_target(path: Path) -> None:
+    if path.exists() and any(path.iterdir() if path.is_dir() else [path]):
+        raise NegscopeError(f"{path} is not empty, and may hold corrections. Name a new folder.")
 
 
 def write(records: Iterable[Record], path: Path) -> Counter[str]:
-    """A folder, with one numbered text for each record."""
-    if path.exists() and any(path.iterdir() if path.is_dir() else [path]):
-        raise NegscopeError(f"{path} is not empty, and may hold corrections. Name a new folder.")
-    types, ids = {NEGATION, "epistemic"}, [_STAMP + VERSION + "\n"]
+    """A folder, with one numbered text for each record. It is version 1 unless it needs 2."""
+    types, ids, version = {NEGATION, "epistemic"}, [], 1
     with atomic(path) as folder:
         folder.mkdir()
         for number, record in enumerate(records, 1):
             name = f"{number:06}_{re.sub(r'[^A-Za-z0-9_-]+', '_', record.id)[:60]}".rstrip("_")
-            cells = name, " ".join(sorted(record.layers)), " ".join(record.id.splitlines())
+            conventions = list(map("=".join, other_conventions(record).items()))
+            version = 2 if conventions or needs_version_2(record) else version
+            types |= {kind for kind in record.kinds if kind not in ASSERTION_KINDS}
+            cells = name, " ".join(sorted(record.layers) + conventions), " ".join(record.id.splitlines())
             ids.append("\t".join(cells) + "\n")
             types |= {_name(mark) for mark in record.marks}
             (folder / f"{name}.txt").write_text(record.text, "utf-8", newline="")
@@ -212,7 +152,7 @@ def write(records: Iterable[Record], path: Path) -> Counter[str]:
         (folder / "annotation.conf").write_text(
             "\n".join([*conf, "[events]", "[attributes]", ""]), "utf-8"
         )
-        (folder / _IDS).write_text("".join(ids), "utf-8")
+        (folder / _IDS).write_text("".join([f"{_STAMP}{version}\n", *ids]), "utf-8")
     return Counter()
 
 
@@ -229,9 +169,8 @@ def _lines(record: Record) -> Iterator[str]:
             ("Reach", mark.reach),
         )
         for id, (type, ranges) in enumerate(entities, cue):
-            # A BRAT fragment cannot hold a line break.
             fragments = [
-                m for a, b in ranges for m in re.compile(r"[^\r\n]+").finditer(record.text, a, b)
+                m for a, b in ranges for m in _FRAGMENT.finditer(record.text, a, b)
             ]
             if fragments:
                 offsets = ";".join(f"{m.start()} {m.end()}" for m in fragments)

@@ -1,29 +1,48 @@
 """spaCy's DocBin."""
 
+from ..core.files import Options, open_bytes
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 from spacy.tokens import Doc, DocBin
+from srsly.msgpack import msgpack_decoders, msgpack_encoders
 
-from ..annotation import read_record, write_record
-from ..errors import NegscopeError
-from ..files import atomic
-from ..records import Record
+from ..core.errors import NegscopeError
+from ..core.files import atomic
+from ..core.records import Record
+from ..pipeline.storage import read_record, write_record
 from .tokens import english
 
 
-def read(path: Path) -> Iterator[Record]:
+@cache
+def speed_up_msgpack() -> None:
+    """Srsly looks through all entry points for each span group that it packs. Once is enough."""
+    for registry in (msgpack_encoders, msgpack_decoders):
+        for name, function in registry.get_all().items():
+            registry.register(name, func=function)
+        registry.entry_points = False
+
+
+def read_docs(path: Path) -> Iterator[Doc]:
+    speed_up_msgpack()
+    with open_bytes(path) as file:
+        data = file.read()
     try:
-        docs = DocBin(store_user_data=True).from_bytes(path.read_bytes())
+        docs = DocBin(store_user_data=True).from_bytes(data)
     except (ValueError, KeyError, TypeError, zlib.error):
         raise NegscopeError(f"{path} is no DocBin, or is cut short. Write it again.") from None
-    for number, doc in enumerate(docs.get_docs(english().vocab), 1):
+    return docs.get_docs(english().vocab)
+
+
+def read(path: Path, options: Options) -> Iterator[Record]:
+    for number, doc in enumerate(read_docs(path), 1):
         try:
             yield read_record(doc)
         except NegscopeError as error:
-            raise NegscopeError(f"{path}, Doc {number}: {error}") from None
+            options.bad_row(f"{path}, Doc {number}: {error}")
 
 
 def to_doc(record: Record) -> Doc:
@@ -31,6 +50,7 @@ def to_doc(record: Record) -> Doc:
 
 
 def write(records: Iterable[Record], path: Path) -> Counter[str]:
+    speed_up_msgpack()
     docs = DocBin(["ORTH", "SENT_START"], store_user_data=True, docs=map(to_doc, records))
     with atomic(path) as scratch:
         docs.to_disk(scratch)

@@ -4,6 +4,7 @@ Each cue has a numbered lane under the text. displaCy's span style cannot keep t
 scope in one lane, nor split a token at an affix, so this draws its own.
 """
 
+from ..core.kinds import ASSERTION_KINDS, CONTEXT, SCOPE
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -11,8 +12,12 @@ from html import escape
 from itertools import pairwise
 from pathlib import Path
 
-from ..files import atomic
-from ..records import NEGATION, Mark, Record, overlap
+from ..core.files import atomic
+from ..core.kinds import (
+    NEGATION,
+)
+from ..core.ranges import overlap
+from ..core.records import Mark, Record
 
 STYLE = """<style>
 .negscope{font:16px/1.4 system-ui,sans-serif;color:#1a1a1a;background:#fff;padding:.4em}
@@ -23,12 +28,14 @@ STYLE = """<style>
 white-space:pre}
 .negscope .negation{color:#b3261e}.negscope .hedge{color:#0b57a4}
 .negscope .part.negation{border-top:3px solid}.negscope .part.hedge{border-top:3px dashed}
+.negscope .context{color:#1b6e3c}.negscope .part.context{border-top:4px double}
 .negscope .gap{border-top:1px dotted;margin-top:1px;height:18px}
 .negscope .cue{border:1.5px solid;border-radius:0 0 6px 6px;padding:1px 3px}
 </style>"""
 LEGEND = (
     "<p><small>A box names each cue. The line at its height is its scope: solid for a negation, "
-    "dashed for a hedge, dotted across a gap. Each part of a scope starts with its cue's number."
+    "dashed for a hedge, double for a context's reach, dotted across a gap. "
+    "Each part of a scope starts with its cue's number."
     "</small></p>"
 )
 
@@ -53,12 +60,13 @@ def _cell(mark: Mark, number: int, start: int, end: int) -> str:
     else:  # the space beside a cue is no gap
         beside = any(b == start or a == end for a, b in mark.cue) and end - start == 1
         role, label = "part" if beside and mark.scope else "gap", ""
-    kind = NEGATION if mark.kind == NEGATION else "hedge"
+    kind = mark.kind if mark.kind in ASSERTION_KINDS else CONTEXT
     return f'<i class="{role} {kind}" title="{number} {escape(mark.type)}">{escape(label)}</i>'
 
 
 def fragment(record: Record) -> str:
-    marks = [Mark(mark.type, mark.cue, mark.scope) for mark in record.marks]
+    """A kind that has no scope shows its reach."""
+    marks = [Mark(m.kind, m.type, m.cue, m.scope if m.kind in SCOPE else m.reach) for m in record.marks]
     cuts = {0, len(record.text), *(m.end() for m in re.finditer(r"\n|[^\S\n]+", record.text))}
     cuts |= {x for mark in marks for chars in mark.cue + mark.scope for x in chars}
     edges = sorted(cuts)

@@ -1,79 +1,62 @@
 """Our JSONL: one text a line, with its scopes as character offsets. Plain texts read too."""
 
+from collections.abc import Mapping
+from ..core.files import DEFAULTS, Options
+from . import rows
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ..errors import NegscopeError, check_choice
-from ..files import atomic, read_lines
-from ..records import (
+from ..core.errors import NegscopeError, check_choice
+from ..core.files import atomic, read_lines
+from ..core.kinds import (
+    ASSERTION_KINDS,
+    CONTEXT_KINDS,
     CUE,
     KINDS,
-    LAYERS,
     REACH,
     SCOPE,
-    Mark,
-    Ranges,
-    Record,
+    kind_and_type,
     layers_of,
-    layers_used,
-    type_named,
+    may_have_type,
+    ordered_layers,
 )
+from ..core.ranges import Ranges
+from ..core.records import Mark, Mention, Record, layers_used
 
-VERSION = 1
+# A line is stamped 2 only where it holds contexts, so that earlier releases read all others.
+VERSION = 2
+_KEYS_OF_A_MARK = ("type", "kind", "cue", "parts", "reach", "score")
 _OWN_KEYS = {"negscope", "id", "text", "scopes", "layers", "partial", "conventions"}
-_OWN_KEYS |= {"sentences", "mentions", "meta"}
+_OWN_KEYS |= {"sentences", "mentions", "contexts", "meta"}
 
 
-def read_objects(path: Path, parse: Callable[[dict[str, Any]], Record]) -> Iterator[Record]:
-    """Parse each line's object, and name the line in any error."""
-    for number, line in read_lines(path):
-        if not line.strip():
-            continue
-        try:
-            item = json.loads(line)
-            if not isinstance(item, dict):
-                raise NegscopeError('Each line must be an object, such as {"text": "..."}.')
-            record = parse(item)
-        except json.JSONDecodeError as error:
-            problem = f"broken JSON ({error.msg}, column {error.colno}). Write one object a line."
-        except KeyError as error:
-            problem = f"the key {error} is missing. Add it."
-        except NegscopeError as error:
-            problem = str(error)
-        except (TypeError, ValueError, AttributeError) as error:
-            problem = f"a value has the wrong form ({error}). See docs/formats.md."
-        else:
-            record.id = record.id or (
-                ""
-                if {"negscope", "negscope_prodigy", "source"} & item.keys()
-                else f"{path.name}:{number}"
-            )
-            yield record
-            continue
-        raise NegscopeError(f"{path}, line {number}: {problem}")
+def read_objects(
+    path: Path, parse: Callable[[dict[str, Any]], Record], options: Options = DEFAULTS
+) -> Iterator[Record]:
+    def named(row: rows.Row) -> Record:
+        record = parse(row.cells)
+        if not (record.id or {"negscope", "negscope_prodigy", "source"} & row.cells.keys()):
+            record.id = row.default_id
+        return record
+
+    return rows.parse_each(rows.read_objects(path, options), named, options)
 
 
-def write_objects(items: Iterable[dict[str, Any]], path: Path) -> None:
-    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        for item in items:
-            file.write(json.dumps(item, ensure_ascii=False, separators=(",", ":")) + "\n")
+def read(path: Path, options: Options) -> Iterator[Record]:
+    return read_objects(path, lambda item: from_dict(with_id(item, options), options.column), options)
 
 
-def read(path: Path, column: str = "text", id_column: str | None = None) -> Iterator[Record]:
-    def parse(item: dict[str, Any]) -> Record:
-        return from_dict({**item, "id": item[id_column]} if id_column else item, column)
-
-    return read_objects(path, parse)
+def with_id(item: dict[str, Any], options: Options) -> dict[str, Any]:
+    return {**item, "id": item[options.id_column]} if options.id_column else item
 
 
-def text_of(item: dict[str, Any], column: str = "text") -> str:
-    keys = [column] if column in item else [key for key in item if key.lower() == column.lower()]
-    if len(keys) != 1:
+def text_of(item: Mapping[str, Any], column: str = "text") -> str:
+    if not (key := rows.key_like(item, column)):
         raise NegscopeError(f"found no key {column!r} among {list(item)}. Name it with --column.")
-    text = item[keys[0]]
+    text = item[key]
     if not isinstance(text, str | None):
         raise NegscopeError(f"{column!r} holds {text!r}. It must be a string.")
     (text or "").encode()  # a lone surrogate is an error here, where the line is known
@@ -91,73 +74,143 @@ def ranges_in(text: str, pairs: Iterable[Any]) -> Ranges:
     return ranges
 
 
+def _mark(text: str, item: dict[str, Any], kinds: Iterable[str]) -> Mark:
+    for key in item:
+        check_choice("A scope's key", key, _KEYS_OF_A_MARK)
+    cue, label = ranges_in(text, item["cue"]), item.get("type", item.get("kind"))
+    if not cue or not all(text[a:b].strip() for a, b in cue) or not isinstance(label, str):
+        raise NegscopeError("a scope needs a type and a cue. Add them.")
+    kind, type = kind_and_type(label, kinds)
+    if item.get("kind") is not None:
+        kind = kind_and_type(item["kind"])[1]
+        check_choice("A scope's kind", kind, tuple(KINDS))
+        if KINDS[kind].open_types and not may_have_type(kind, type):
+            raise NegscopeError(f"a {kind} cannot have the type {type!r}. Correct one of them.")
+        type = type if KINDS[kind].open_types else kind
+    parts, reach = (
+        tuple((a, b) for a, b in ranges_in(text, item.get(key, ())) if text[a:b].strip())
+        for key in ("parts", "reach")
+    )
+    if not isinstance(score := item.get("score"), float | int | None):
+        raise NegscopeError(f"a scope has the score {score!r}. Use a number, or leave it out.")
+    if kind not in SCOPE:
+        parts, reach = (), reach or parts
+    return Mark(kind, type, cue, parts, reach, score)
+
+
+def mention_in(text: str, item: Any) -> Mention:
+    """From [start, end], with an assertion and contexts if known, or from an object of those."""
+    if isinstance(item, dict):
+        label = str(item.get("label") or "")
+        item = item["start"], item["end"], item.get("assertion"), item.get("context"), label
+    mention = Mention(*item)
+    ranges_in(text, [mention[:2]])
+    if mention.context is not None:
+        for kind in mention.context:
+            check_choice("A mention's context", kind, tuple(CONTEXT_KINDS))
+        return mention._replace(context=tuple(k for k in CONTEXT_KINDS if k in mention.context))
+    return mention
+
+
+def _has_our_form(key: str, value: Any) -> bool:
+    """In a line that we did not write, a key such as "mentions" may be the user's own."""
+
+    def each(test: Callable[[Any], bool]) -> bool:
+        return isinstance(value, list) and all(map(test, value))
+
+    def is_range(item: Any) -> bool:
+        pair = [item.get("start"), item.get("end")] if isinstance(item, dict) else item
+        return isinstance(pair, list) and [type(edge) for edge in pair[:2]] == [int, int]
+
+    if key == "mentions":
+        return each(is_range)
+    if key == "sentences":
+        return each(lambda item: is_range(item) and isinstance(item, list) and len(item) == 2)
+    if key in ("layers", "partial"):
+        return each(lambda item: item in ordered_layers())
+    if key == "contexts":
+        return bool(value) and each(lambda item: isinstance(item, dict) and "cue" in item)
+    if key == "scopes":
+        return each(lambda item: isinstance(item, dict))
+    if key == "conventions":
+        return isinstance(value, dict) and value.keys() <= KINDS.keys()
+    return key in _OWN_KEYS and (key != "meta" or isinstance(value, dict))
+
+
 def from_dict(item: dict[str, Any], column: str = "text") -> Record:
-    if item.get("negscope", VERSION) != VERSION:
-        raise NegscopeError(f"this is format {item['negscope']}. Upgrade spacy-negscope.")
+    version = item.get("negscope")
+    if version not in (None, *range(1, VERSION + 1)):
+        raise NegscopeError(f"this is format {version}. Upgrade spacy-negscope.")
     text = text_of(item, column)
-    marks = []
-    for scope in item.get("scopes", ()):
-        for key in scope:
-            check_choice("A scope's key", key, ("type", "kind", "cue", "parts", "reach", "score"))
-        cue = ranges_in(text, scope["cue"])
-        if (
-            not cue
-            or not all(text[a:b].strip() for a, b in cue)
-            or not isinstance(scope["type"], str)
-        ):
-            raise NegscopeError("a scope needs a type and a cue. Add them.")
-        parts, reach = (
-            tuple((a, b) for a, b in ranges_in(text, scope.get(key, ())) if text[a:b].strip())
-            for key in ("parts", "reach")
-        )
-        marks.append(Mark(type_named(scope["type"]), cue, parts, reach, scope.get("score")))
-    tables = (CUE, SCOPE, REACH) if any(mark.reach for mark in marks) else (CUE, SCOPE)
-    layers = item.get("layers", layers_of(KINDS if "scopes" in item else (), *tables))
-    for layer in layers:
-        check_choice("A layer", layer, LAYERS)
-    known = _OWN_KEYS | {column.lower()}
-    own_meta = isinstance(item.get("meta", {}), dict)
-    others = {
-        k: v for k, v in item.items() if k.lower() not in known or (k == "meta" and not own_meta)
+    own = {
+        key: value
+        for key, value in item.items()
+        if _has_our_form(key, value)
+        or (version and key in _OWN_KEYS - {"meta", "contexts"})
+        or (version == VERSION and key == "contexts")
+        or (key == "layers" and "scopes" in item)
     }
+    others = {
+        key: value
+        for key, value in item.items()
+        if key not in own and key.lower() not in ("id", "text", column.lower())
+    }
+    rows.dumps([others, own.get("meta"), own.get("id")]).encode()  # as for the text
+    # The first release took every other type for a hedge's.
+    kinds = ASSERTION_KINDS if version == 1 and "layers" in own else KINDS
+    marks = [_mark(text, scope, kinds) for scope in own.get("scopes", ())]
+    marks += [_mark(text, scope, KINDS) for scope in own.get("contexts", ())]
+    has_reach = any(mark.reach for mark in marks if mark.kind in ASSERTION_KINDS)
+    layers = layers_of(ASSERTION_KINDS * ("scopes" in own), CUE, SCOPE, *[REACH] * has_reach)
+    layers |= layers_of(CONTEXT_KINDS * ("contexts" in own))
+    for layer in own.get("layers", ()):
+        check_choice("A layer", layer, tuple(ordered_layers()))
     ids = [value for key, value in item.items() if key.lower() == "id" and value is not None]
     return Record(
         text,
         marks,
         id=str(ids[0]) if ids else "",
-        layers=frozenset(layers) | layers_used(marks),
-        partial=frozenset(item.get("partial", ())),
-        conventions=dict(item.get("conventions", {})),
-        sentences=list(ranges_in(text, item.get("sentences", ()))),
-        mentions=[(*ranges_in(text, [m[:2]])[0], m[2]) for m in item.get("mentions", ())],
-        meta={**(item.get("meta", {}) if own_meta else {}), **others},
+        layers=frozenset(own.get("layers", layers)) | layers_used(marks),
+        partial=frozenset(own.get("partial", ())),
+        conventions=dict(own.get("conventions", {})),
+        sentences=list(ranges_in(text, own.get("sentences", ()))),
+        mentions=[mention_in(text, mention) for mention in own.get("mentions", ())],
+        meta={**own.get("meta", {}), **others},
     )
 
 
+def _entry(mark: Mark, record: Record) -> dict[str, Any]:
+    entry: dict[str, Any] = {"type": mark.type, "cue": mark.cue}
+    if kind_and_type(mark.type)[0] != mark.kind:
+        entry["kind"] = mark.kind
+    if mark.kind in SCOPE:
+        entry["parts"] = mark.scope
+    if REACH.get(mark.kind) in record.layers:
+        entry["reach"] = mark.reach
+    return entry if mark.score is None else {**entry, "score": round(mark.score, 3)}
+
+
 def to_dict(record: Record) -> dict[str, Any]:
-    scopes = []
-    for mark in record.marks:
-        scope: dict[str, Any] = {"type": mark.type, "cue": mark.cue, "parts": mark.scope}
-        if REACH[mark.kind] in record.layers:
-            scope["reach"] = mark.reach
-        scopes.append(scope if mark.score is None else {**scope, "score": round(mark.score, 3)})
+    others = [kind for kind in record.kinds if kind not in ASSERTION_KINDS]
+    mentions = [m[: 4 if m.context is not None else 3 if m.assertion else 2] for m in record.mentions]
     optional = {
         "partial": sorted(record.partial),
         "conventions": record.conventions,
         "sentences": record.sentences,
-        "mentions": record.mentions,
+        "mentions": mentions,
         "meta": record.meta,
     }
     return {
-        "negscope": VERSION,
+        "negscope": VERSION if others or any(len(mention) != 3 for mention in mentions) else 1,
         "id": record.id,
         "text": record.text,
-        "scopes": scopes,
-        "layers": [layer for layer in LAYERS if layer in record.layers],
+        "scopes": [_entry(mark, record) for mark in record.of_kind(*ASSERTION_KINDS)],
+        **({"contexts": [_entry(m, record) for m in record.of_kind(*others)]} if others else {}),
+        "layers": [layer for layer in ordered_layers() if layer in record.layers],
         **{key: value for key, value in optional.items() if value},
     }
 
 
-def write(records: Iterable[Record], path: Path) -> Counter[str]:
-    write_objects(map(to_dict, records), path)
+def write(records: Iterable[Record], path: Path, *, array: bool = False) -> Counter[str]:
+    rows.write_objects(map(to_dict, records), path, array=array)
     return Counter()

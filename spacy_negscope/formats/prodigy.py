@@ -1,5 +1,10 @@
 """Prodigy's span JSONL. A number in each label ties a scope to its cue."""
 
+from ..core.files import Options
+from itertools import compress
+from . import rows
+from ..core.kinds import KINDS, CONTEXT_KINDS
+from .stamps import mark_named, needs_version_2, other_conventions
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -7,40 +12,56 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from ..errors import NegscopeError
-from ..records import (
+from ..core.errors import NegscopeError
+from ..core.kinds import (
+    ASSERTION_KINDS,
     CUE,
-    KINDS,
     SCOPE,
-    Grid,
-    Mark,
-    Range,
-    Record,
+    kind_and_type,
     layers_of,
-    layers_used,
-    tidy,
-    type_named,
 )
+from ..core.ranges import Grid, Range, tidy
+from ..core.records import Mark, Record, layers_used
 from . import jsonl
 from .tokens import english
 
-VERSION = 1
+# A task is stamped 2 only where it holds contexts.
+VERSION = 2
 _LABEL = re.compile(r"(.+?)(?:_(\d+))?")
+# In a task that shows no other sign of our scheme, any other label is an entity's.
+_CUE_LABEL = re.compile(
+    r"neg|negation|hedge|speculation|epistemic|doxastic|investigation|hypothetical|.*_cue", re.I
+)
+_SCHEME = re.compile(r"(?:neg_|negation_|hedge_)?scope|reach|.+_\d+", re.I)
+_KEYS_OF_PRODIGY = {"tokens", "spans", "meta", "answer", "id", "negscope_prodigy"}
 
 
-def read(path: Path) -> Iterator[Record]:
-    return jsonl.read_objects(path, _from_task)
+def read(path: Path, options: Options) -> Iterator[Record]:
+    def parse(task: dict[str, Any]) -> Record:
+        return _from_task(jsonl.with_id(task, options), options.column)
+
+    return jsonl.read_objects(path, parse, options)
 
 
-def _from_task(task: dict[str, Any]) -> Record:
-    text, meta = jsonl.text_of(task), dict(task.get("meta", {}))
+def _from_task(task: dict[str, Any], column: str) -> Record:
+    text, meta = jsonl.text_of(task, column), dict(task.get("meta", {}))
     if "scopes" in task:
         raise NegscopeError("this is our own JSONL, not Prodigy's. Use --from jsonl.")
     own = task.get("negscope_prodigy", {})
-    if own.get("format", VERSION) != VERSION:
+    if own.get("format", VERSION) > VERSION:
         raise NegscopeError("a later release wrote this. Upgrade spacy-negscope.")
+    spans, entities = list(task.get("spans") or ()), []
+    labels = [str(span.get("label", "")) for span in spans]
+    if not own and not any(map(_SCHEME.fullmatch, labels)):
+        cues = [bool(_CUE_LABEL.fullmatch(label)) for label in labels]
+        entities = [span for span, is_cue in zip(spans, cues, strict=True) if not is_cue]
+        spans = list(compress(spans, cues))
+    others = task.keys() - _KEYS_OF_PRODIGY - {rows.key_like(task, column)}
+    meta |= {key: task[key] for key in task if key in others and not key.startswith("_")}
+    meta |= {"spans": entities} if entities else {}
+    rows.dumps(meta).encode()  # a lone surrogate is an error here, where the line is known
     parts: dict[str, dict[str, list[Range]]] = defaultdict(lambda: defaultdict(list))
-    for index, span in enumerate(task.get("spans", ())):
+    for index, span in enumerate(spans):
         if not (label := _LABEL.fullmatch(span["label"])):
             raise NegscopeError("a span has no label. Add one.")
         role = re.sub(r"^(neg|negation|hedge)_(?=scope$)", "", label[1].lower())
@@ -62,9 +83,10 @@ def _from_task(task: dict[str, Any]) -> Record:
         ((type, cue),) = roles.items()
         if not tidy(text, cue):
             raise NegscopeError("a cue holds no text. Delete it.")
-        type = type_named(own.get("types", {}).get(type, type))
-        marks.append(Mark(type, tidy(text, cue), scope, reach))
-    layers = frozenset(own.get("layers", layers_of(KINDS, CUE, SCOPE)))
+        label = own.get("types", {}).get(type, type)
+        marks.append(mark_named(label, own.get("format"), tidy(text, cue), scope, reach))
+    annotated = ASSERTION_KINDS if marks or not entities else ()
+    layers = frozenset(own.get("layers", layers_of(annotated, CUE, SCOPE)))
     layers |= layers_used(marks)
     record = Record(
         text, sorted(marks, key=lambda m: m.cue), str(meta.pop("id", task.get("id", ""))), layers
@@ -72,7 +94,8 @@ def _from_task(task: dict[str, Any]) -> Record:
     if task.get("answer", "accept") != "accept":
         record.marks, record.layers = [], frozenset()
         meta["unread"] = {"labels of rejected or ignored tasks": 1}
-    record.meta = meta
+    record.meta, record.conventions = meta, dict(own.get("conventions", {}))
+    record.mentions = [jsonl.mention_in(text, entity) for entity in entities]
     return record
 
 
@@ -103,13 +126,14 @@ def _to_task(record: Record) -> dict[str, Any]:
         "spans": spans,
         "meta": {"id": record.id, **({"score": min(scores)} if scores else {})},
         "negscope_prodigy": {
-            "format": VERSION,
+            "format": VERSION if needs_version_2(record) else 1,
             "layers": sorted(record.layers),
             "types": {m.type.lower(): m.type for m in marks if m.type != m.type.lower()},
+            **({"conventions": own} if (own := other_conventions(record)) else {}),
         },
     }
 
 
 def write(records: Iterable[Record], path: Path) -> Counter[str]:
-    jsonl.write_objects(map(_to_task, records), path)
+    rows.write_objects(map(_to_task, records), path)
     return Counter()

@@ -1,5 +1,6 @@
 """*SEM 2012 columns: seven for the token, then `***` or three (cue, scope, event) per negation."""
 
+from ..core.files import Options
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -7,30 +8,24 @@ from functools import partial
 from itertools import groupby, repeat
 from pathlib import Path
 
-from ..errors import NegscopeError
-from ..files import read_lines, write_text
-from ..records import (
+from ..core.errors import NegscopeError
+from ..core.files import read_lines, write_text
+from ..core.kinds import (
     CUE,
     NEGATION,
     SCOPE,
-    Grid,
-    Mark,
-    Range,
-    Ranges,
-    Record,
-    intersect,
-    join,
     layers_of,
-    tidy,
 )
+from ..core.ranges import Grid, Range, Ranges, intersect, tidy
+from ..core.records import Mark, Record, join
 from .tokens import detokenize, tokens_of, with_sentences
 
 Row = tuple[int, list[str]]
 
 
-def read(path: Path) -> Iterator[Record]:
+def read(path: Path, options: Options) -> Iterator[Record]:
     """One record per chapter."""
-    rows = ((n, _cells(path, n, line)) for n, line in read_lines(path) if line.strip())
+    rows = ((n, _cells(path, n, line)) for n, line in read_lines(path, Options(encoding=options.encoding)) if line.strip())
     found = (list(block) for _, block in groupby(rows, key=lambda row: row[1][:2]))
     for chapter, group in groupby(found, key=lambda block: block[0][1][0]):
         blocks = list(group)
@@ -72,7 +67,7 @@ def _sentence(path: Path, rows: list[Row]) -> Record:
         cue, scope = (tidy(text, _column(path, rows, tokens, column + i)) for i in (0, 1))
         if not cue:
             raise NegscopeError(f"{path}, line {first}: column {column + 1} needs a cue. Add one.")
-        marks.append(Mark(NEGATION, cue, scope))
+        marks.append(Mark(NEGATION, NEGATION, cue, scope))
     return Record(
         text,
         marks,

@@ -1,27 +1,24 @@
 """The SFU Review corpus: one review a file, with tokens, cues and linked scopes in XML."""
 
+from ..core.files import Options
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import repeat
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from ..errors import NegscopeError
-from ..files import read_xml
-from ..records import (
+from ..core.errors import NegscopeError
+from ..core.files import read_xml
+from ..core.kinds import (
+    ASSERTION_KINDS,
     CUE,
     HEDGE,
-    KINDS,
     NEGATION,
     SCOPE,
-    Mark,
-    Range,
-    Ranges,
-    Record,
-    join,
     layers_of,
-    tidy,
 )
+from ..core.ranges import Range, Ranges, tidy
+from ..core.records import Mark, Record, join
 from .tokens import detokenize
 
 # Windows punctuation stands in the corpus as C1 control characters.
@@ -29,7 +26,7 @@ _WINDOWS = {code: bytes([code]).decode("cp1252", "replace") for code in range(0x
 _TYPES = {NEGATION: NEGATION, "speculation": HEDGE}
 
 
-def read(path: Path) -> Iterator[Record]:
+def read(path: Path, options: Options) -> Iterator[Record]:
     root = read_xml(path)
     if root.tag != "DOCUMENT":
         raise NegscopeError(f"{path}: the root is <{root.tag}>. An SFU review has <DOCUMENT>.")
@@ -40,7 +37,7 @@ def read(path: Path) -> Iterator[Record]:
     ]
     record = join(sentences, repeat(" ")) if sentences else Record("")
     record.id = f"{path.resolve().parent.name}/{path.name}"
-    record.layers = layers_of(KINDS, CUE, SCOPE)
+    record.layers = layers_of(ASSERTION_KINDS, CUE, SCOPE)
     record.meta = {"unread": dict(+unread)}
     yield record
 
@@ -66,7 +63,8 @@ def _sentence(sentence: Element, where: str, unread: Counter[str]) -> Record:
         if name not in _TYPES:
             raise NegscopeError(f"{where}: unknown cue type {name!r}. Use negation or speculation.")
         if covered(cue):
-            marks.append(Mark(_TYPES[name], covered(cue), tidy(text, scopes[cue.get("ID")])))
+            kind, own = _TYPES[name], tidy(text, scopes[cue.get("ID")])
+            marks.append(Mark(kind, kind, covered(cue), own))
         else:
             unread["cues without words"] += 1
     return Record(text, marks)

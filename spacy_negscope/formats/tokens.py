@@ -5,11 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
+import numpy
 import spacy
 from spacy.language import Language
+from spacy.tokens import Doc
 
-from ..records import Range, Record
-from ..runtime.windows import make_windows
+from ..core.ranges import Range
+from ..core.records import Mark, Record
+from ..lang import profile_of
+from ..runtime.layout import EDITION
+from ..runtime.windows import Texts, cut_sentences
 
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _SPELLING = {**_BRACKETS, "``": '"', "''": '"', "`": "'"}
@@ -46,12 +51,19 @@ def tokens_of(record: Record) -> list[Range]:
     return [(token.idx, token.idx + len(token)) for token in doc if not token.is_space]
 
 
+def sentences_of(doc: Doc) -> list[Range]:
+    """Those that the component would cut, however long."""
+    texts = Texts.of([doc])
+    rows, _, cuts = cut_sentences(texts, profile_of(doc.lang_), EDITION)
+    ranges = zip(rows.starts[cuts].tolist(), rows.ends[numpy.roll(cuts, -1)].tolist(), strict=True)
+    return list(texts.to_doc(0, Mark("", "", tuple(ranges))).cue)
+
+
 def with_sentences(record: Record) -> Record:
     """The record with its own sentences, or else with those that the component would cut."""
     if record.sentences:
         return record
-    windows = make_windows(english().tokenizer(record.text))
-    cuts = [(int(w.starts[w.owned[0]]), int(w.ends[w.owned[-1]])) for w in windows]
+    cuts = sentences_of(english().tokenizer(record.text))
     return replace(
         record, sentences=replace(record, sentences=cuts).whole_sentences() if cuts else []
     )

@@ -2,47 +2,77 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise
+from pathlib import Path
 from typing import Any
 
-from numpy.typing import NDArray
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.vocab import Vocab
-from thinc.api import Model, Optimizer, set_dropout_rate
+from thinc.api import Optimizer, set_dropout_rate
 
-from ..alignment import align
-from ..annotation import read_marks, read_record, write_marks
-from ..errors import NegscopeError, UnlearnedError, check_choice, require
-from ..records import CUE, HEDGE, KINDS, NEGATION, SCOPE, Mark, overlap
-from ..runtime import decode
-from ..runtime.batching import runs
-from ..runtime.interface import TASKS, Job, Query, Reading
-from ..runtime.windows import Window, make_windows
-from ..training.loss import Loss
-from ..training.targets import Target, make_target
+from ..core.alignment import align
+from ..core.errors import NegscopeError, UnlearnedError, check_choice
+from ..core.kinds import (
+    ASSERTION,
+    ASSERTION_KINDS,
+    CONTEXT,
+    CONTEXT_KINDS,
+    CUE,
+    HEADING,
+    KINDS,
+    NEGATION,
+    SCOPE,
+    Task,
+    layers_of,
+    task_of,
+)
+from ..core.ranges import Grid
+from ..core.records import Mark
+from ..runtime import bundle, confidence
+from ..runtime.compact import FULL, Compact, Settings, make_stages
+from ..runtime.exchange import ScopeModel, Scores, TrainableModel
+from ..runtime.flat import runs
+from ..runtime.layout import Layout
+from ..runtime.reading import Plan, Reading, read
+from ..runtime.windows import Texts, Windows, make_windows
+from . import storage
 from .compat import Compat
-from .steering import Steering, place
+from .loss import Loss
+from .steering import Steering
+from .targets import Targets, Teacher, make_targets
 
-FORMAT = 1
+FORMAT = 2
 # Docs are predicted in groups of about this many tokens, which bounds the memory of a batch.
 _TOKENS_AT_ONCE = 50_000
 
 
+@dataclass
+class Clock:
+    """How far training has come. A `before_update` callback sets it."""
+
+    epoch: int | None = None
+    share: float | None = None
+    scores: Sequence[float] = ()  # on dev, so far
+    examples: int = 0  # in an epoch
+    seen: int = 0
+
+
 class NegationScope(TrainablePipe):
-    """Finds negation and hedge cues, their scopes, and what they deny or doubt."""
+    """Finds negation, hedge and context cues, their scopes, and what they reach."""
 
     def __init__(
         self,
         vocab: Vocab,
-        model: Model,
+        model: ScopeModel,
         name: str,
         *,
         cues: str,
         conventions: Mapping[str, str],
+        context: bool,
         include_cue: bool,
         steering: Steering,
         compat: Compat,
@@ -51,131 +81,129 @@ class NegationScope(TrainablePipe):
     ):
         check_choice("cues", cues, ("predict", "given"))
         for kind, convention in conventions.items():
-            check_choice(f"{kind}_convention", convention, tuple(c for k, c in TASKS if k == kind))
+            names = tuple(own.name for own in KINDS[kind].conventions)
+            check_choice(f"{kind}_convention", convention, names)
+        if not context and (kinds := sorted(steering.extra.keys() & CONTEXT_KINDS)):
+            raise NegscopeError(f"extra_cues has {kinds[0]!r}, which is a context. Set context=true.")
         self.vocab, self.model, self.name, self.scorer = vocab, model, name, scorer
         # Settings stay out of `cfg`, which is saved and would override those given on loading.
-        self.cfg: dict[str, Any] = {"format": FORMAT, "labels": [], "tasks": []}
+        self.cfg: dict[str, Any] = {}
+        if isinstance(model, Compact):
+            model.prefer(vocab.lang)
+        self._keep(Layout(language=vocab.lang).grown())
         self.cues, self.conventions, self.include_cue = cues, dict(conventions), include_cue
-        self.steering, self.compat, self.loss = steering, compat, loss
-        self.epoch: int | None = None
-        self._warned = False
+        self.context, self.steering, self.compat, self.loss = context, steering, compat, loss
+        self.clock = Clock()
+        self._teacher: Teacher | None = None
+        self._warned: set[str] = set()
+
+    def _keep(self, layout: Layout) -> None:
+        self.cfg = {"format": FORMAT, **layout.to_dict()}
+
+    def _warn_once(self, topic: str, message: str) -> None:
+        if topic not in self._warned:
+            self._warned.add(topic)
+            warnings.warn(message, stacklevel=3)
 
     @property
-    def _learned(self) -> dict[str, Any]:
-        """The hedge types and tasks that the weights know. An exported model has its own."""
-        learned = self._shim.meta if self._is_exported else self.cfg
-        if self.cfg["format"] != FORMAT:
+    def layout(self) -> Layout:
+        """What the weights know. An exported model has its own."""
+        if self.cfg["format"] > FORMAT:
             raise NegscopeError("A later release saved this pipeline. Upgrade spacy-negscope.")
-        return learned
-
-    @property
-    def _shim(self) -> Any:
-        """Holds the heads, or the whole of an exported model."""
-        return self.model.shims[0]
-
-    @property
-    def _is_exported(self) -> bool:
-        return self.model.name == "compact"
+        if isinstance(self.model, Compact):
+            return self.model.layout
+        # Loading adds the stored keys to those of a new component.
+        stale = {"slots"} if self.cfg["format"] == 1 else set()
+        return Layout.from_dict({key: self.cfg[key] for key in self.cfg.keys() - stale})
 
     @property
     def labels(self) -> tuple[str, ...]:
-        if self._is_exported and not self._shim.is_set:
+        if isinstance(self.model, Compact) and not self.model.has_weights:
             return ()
-        return (NEGATION, *self._learned["labels"])
+        return (NEGATION, *self.layout.labels)
 
     @property
     def label_data(self) -> list[str]:
-        return list(self._learned["labels"])
+        return list(self.layout.labels)
 
     def add_label(self, label: str) -> int:
-        if label in (*self.labels, HEDGE):
+        if label in (*self.labels, *ASSERTION_KINDS):
             return 0
-        if self._shim.is_set:
+        if self.model.has_weights:
             raise NegscopeError(
                 f"Cannot add the type {label!r} to a model that has weights. "
                 "Use `negscope finetune`, which learns new types."
             )
-        self.cfg["labels"].append(label)
+        self._keep(self.layout.grown([label]))
         return 1
 
-    def predict(self, docs: Iterable[Doc]) -> list[list[Mark]]:
-        batch = list(docs)
-        groups = runs(dict(enumerate(map(len, batch))), _TOKENS_AT_ONCE)
-        return [marks for group in groups for marks in self._predict([batch[i] for i in group])]
-
-    def _wanted(self, tasks: Mapping[str, int]) -> tuple[int, ...]:
-        """The tasks to find cues for. A kind that the model never learned finds nothing."""
-        known = self._learned["tasks"]
-        if self.cues == "given":
-            return ()
-        if not known and self._learned.get("trained"):
-            raise UnlearnedError('This model learned no cues, only scopes. Use cues="given".')
-        for kind, task in tasks.items():
-            if task not in known and (
-                other := [c for k, c in map(TASKS.__getitem__, known) if k == kind]
-            ):
-                raise UnlearnedError(
-                    f"This model did not learn {kind} cues under the {TASKS[task][1]} convention. "
-                    f"Set {kind}_convention to {other[0]!r}."
-                )
-        return tuple(task for task in tasks.values() if task in known)
-
-    def _predict(self, docs: list[Doc]) -> list[list[Mark]]:
-        learned = self._learned
-        tasks = {kind: TASKS.index((kind, self.conventions[kind])) for kind in KINDS}
-        wanted = self._wanted(tasks)
-        labels = learned["labels"]
-        windows: list[Window] = []
-        fixed: list[list[Query]] = []
-        ignored = []
-        results: list[list[Mark]] = []
-        for number, doc in enumerate(docs):
-            own = make_windows(doc, number)
-            text = own[0].doc_text if own else ""
-            given = read_marks(doc, cues_only=True) if self.cues == "given" else []
-            given = [replace(mark, score=None) for mark in given]
-            taken = {chars for mark in given for chars in mark.cue}
-            extra = self.steering.cues(text, "epistemic" if "epistemic" in labels else HEDGE)
-            ignored.append(self.steering.ignored(text))
-            extra = [m for m in extra if m.cue[0] not in taken and not ignored[-1].touched(m.cue)]
-            marks = sorted(given + extra, key=lambda mark: mark.cue)
-            queries = place(marks, own, tasks)
-            placed = {id(query.mark) for group in queries for query in group}
-            results.append([mark for mark in marks if id(mark) not in placed])  # on whitespace
-            windows += own
-            fixed += queries
-
-        def ask(number: int, scores: NDArray | None) -> list[Query]:
-            window = windows[number]
-            if scores is None:
-                return fixed[number]
-            taken = [chars for query in fixed[number] for chars in query.mark.cue]
-            return fixed[number] + [
-                query
-                for task in wanted
-                for query in decode.find_cues(window, scores, task, labels)
-                if not (
-                    overlap(query.mark.cue, taken) or ignored[window.doc].touched(query.mark.cue)
-                )
-            ]
-
-        answers: dict[tuple[int, int], Mark] = {}
-        boundary = learned.get("boundary", "shift")
-
-        def answer(number: int, index: int, query: Query, scores: NDArray) -> None:
-            answers[number, index] = decode.resolve(
-                windows[number], query, scores, include_cue=self.include_cue, boundary=boundary
+    @property
+    def kinds(self) -> list[str]:
+        """Those whose span groups it writes. A context that the model never learned has none."""
+        if not self.context:
+            return ASSERTION_KINDS
+        layout = self.layout
+        known = layout.tasks if self.cues == "predict" else layout.slots
+        if not (contexts := [kind for kind in CONTEXT_KINDS if kind in known]):
+            raise UnlearnedError(
+                "This model learned no contexts. Set context=false, or use the bundled model."
             )
+        return ASSERTION_KINDS + contexts
 
-        if windows:
-            self.model.predict(Job(docs, windows, [wanted] * len(windows), ask, answer))
-        for number, index in sorted(answers):
-            results[windows[number].doc].append(answers[number, index])
-        return results
+    def _tasks(self, layout: Layout) -> list[Task]:
+        """Those to find cues for. A kind that the model never learned finds nothing."""
+        if self.cues == "predict" and layout.trained and not layout.tasks:
+            raise UnlearnedError('This model learned no cues, only scopes. Use cues="given".')
+        known = layout.tasks if self.cues == "predict" else layout.slots
+        tasks = [task_of(kind, self.conventions) for kind in self.kinds + [HEADING] * self.context]
+        for task in (task for task in tasks if task.name not in known):
+            kind = task.kind.name
+            if others := [name.partition("/")[2] for name in known if name.startswith(f"{kind}/")]:
+                raise UnlearnedError(
+                    f"This model did not learn {kind} cues under the {task.convention.name} "
+                    f"convention. Set {kind}_convention to {others[0]!r}."
+                )
+        return [task for task in tasks if task.name in known and self.cues == "predict"]
 
-    def set_annotations(self, docs: Iterable[Doc], scores: Sequence[list[Mark]]) -> None:
-        for doc, marks in zip(docs, scores, strict=True):
-            write_marks(doc, marks)
+    def predict(self, docs: Iterable[Doc]) -> list[Reading]:
+        batch, layout, readings = list(docs), self.layout, []
+        for some in runs([len(doc) for doc in batch], _TOKENS_AT_ONCE):
+            windows = make_windows(batch[some], layout.profile, layout.edition)
+            readings += read(self.model.stages(), windows, self._plan(windows.texts, layout))
+        return readings
+
+    def _plan(self, texts: Texts, layout: Layout) -> Plan:
+        fixed: list[Mark] = []
+        ignored = []
+        if self.cues == "given":
+            roles = [ASSERTION] + [CONTEXT] * self.context
+            fixed = [
+                texts.to_batch(number, replace(mark, score=None))
+                for number, doc in enumerate(texts.docs)
+                for mark in storage.read_marks(doc, roles, cues_only=True)
+            ]
+        extra = []
+        for start, end in pairwise(texts.offsets if self.steering else ()):
+            ignored += self.steering.ignored(texts.text, start, end - 1)
+            extra += self.steering.cues(texts.text, start, end - 1, layout.labels)
+        taken, holes = {chars for mark in fixed for chars in mark.cue}, Grid.of(ignored)
+        fixed += [m for m in extra if m.cue[0] not in taken and not holes.touched(m.cue)]
+        fixed.sort(key=lambda mark: mark.cue)
+        return Plan(layout, self._tasks(layout), self.conventions, fixed, holes, self.include_cue)
+
+    def set_annotations(self, docs: Iterable[Doc], scores: Sequence[Reading]) -> None:
+        kinds, calibration = self.kinds, self.model.calibration
+        layers = layers_of(kinds)
+        outputs = sorted(layers - layers_of(kinds, CUE) if self.cues == "given" else layers)
+        for doc, reading in zip(docs, scores, strict=True):
+            if doc.spans and (theirs := storage.foreign_layers(doc, outputs)):
+                self._warn_once(
+                    "groups",
+                    f"{self.name} replaces doc.spans[{theirs[0]!r}], which it did not write. "
+                    "Give your own span group another name.",
+                )
+            storage.write_marks(doc, reading.marks, layers)
+            storage.write_confidence(doc, confidence.to_bytes(reading.evidence, calibration))
             self.compat.write(doc)
 
     def update(
@@ -190,47 +218,63 @@ class NegationScope(TrainablePipe):
         losses.setdefault(self.name, 0.0)
         examples = list(examples)
         validate_examples(examples, "NegationScope.update")
-        if self._is_exported:
+        self.clock.seen += len(examples)
+        if isinstance(self.model, Compact):
             self._warn_frozen(examples)
-        elif any(len(example.predicted) for example in examples):
-            windows, targets = self._targets(examples)
-            tasks = [tuple(target.cues) if self.cues == "predict" else () for target in targets]
-            self.cfg["tasks"] = sorted(set(self.cfg["tasks"]).union(*tasks))
-            self.cfg.update(trained=True, boundary=self.loss.boundary)
-            docs = [example.predicted for example in examples]
+        elif len(windows := self._windows(examples)):
+            targets = self.targets(examples, windows)
+            self._note(targets)
             set_dropout_rate(self.model, drop)
-            job = Job(docs, windows, tasks, lambda number, _: targets[number].queries)
-            readings, backprop = self.model.begin_update(job)
-            loss, gradients = self.loss(readings, targets, self.epoch)
-            backprop(gradients)
+            scores, backprop = self.model.begin_update(targets.request)
+            loss, gradient = self.get_loss(examples, scores, targets)
+            backprop(gradient)
             if sgd:
                 self.finish_update(sgd)
             losses[self.name] += loss
         return losses
 
-    def get_loss(
-        self, examples: Iterable[Example], scores: Sequence[Reading]
-    ) -> tuple[float, list[Reading]]:
-        """The loss and gradient of the model's readings for the gold cues of `examples`."""
-        return self.loss(scores, self._targets(list(examples))[1], self.epoch)
+    def finish_update(self, sgd: Optimizer) -> None:
+        super().finish_update(sgd)
+        if self.clock.share is not None and hasattr(sgd, "follow"):
+            sgd.follow(self.clock.share, self.clock.scores)
 
-    def _targets(self, examples: list[Example]) -> tuple[list[Window], list[Target]]:
-        windows, targets = [], []
-        for number, example in enumerate(examples):
-            gold = align(read_record(example.reference), example.predicted.text)
-            for window in make_windows(example.predicted, number):
-                windows.append(window)
-                targets.append(make_target(window, gold, self.conventions, self.cfg["labels"]))
-        return windows, targets
+    def get_loss(
+        self, examples: Iterable[Example], scores: Scores, targets: Targets | None = None
+    ) -> tuple[float, Scores]:
+        """The loss and gradient of the model's scores for the request of `targets(examples)`."""
+        return self.loss(scores, targets or self.targets(list(examples)), self.clock.epoch)
+
+    def _windows(self, examples: Sequence[Example]) -> Windows:
+        layout = self.layout
+        return make_windows([eg.predicted for eg in examples], layout.profile, layout.edition)
+
+    def targets(self, examples: Sequence[Example], windows: Windows | None = None) -> Targets:
+        gold = [align(storage.read_record(eg.reference), eg.predicted.text) for eg in examples]
+        return make_targets(
+            windows or self._windows(examples),
+            gold,
+            self.layout,
+            self.conventions,
+            find=self.cues == "predict",
+            teacher=self._teacher,
+        )
+
+    def _note(self, targets: Targets) -> None:
+        """Remember what the weights are being taught."""
+        tasks = dict(targets.layout.tasks)
+        for task, types in targets.taught.items():
+            tasks[task] = sorted(types.union(tasks.get(task, ())))
+        layout = replace(targets.layout, tasks=tasks, trained=True, boundary=self.loss.boundary)
+        self._keep(layout)
 
     def _warn_frozen(self, examples: list[Example]) -> None:
-        layers = (*CUE.values(), *SCOPE.values())
-        if not self._warned and any(eg.reference.spans.get(k) for eg in examples for k in layers):
-            self._warned = True
-            warnings.warn(
+        layers = layers_of(ASSERTION_KINDS, CUE, SCOPE)
+        if any(eg.reference.spans.get(layer) for eg in examples for layer in layers):
+            self._warn_once(
+                "frozen",
                 f"{self.name} holds an exported model, which stays frozen, so the gold scopes in "
-                "these examples teach it nothing. Use `negscope finetune` to adapt it.",
-                stacklevel=3,
+                "these examples teach it nothing. Use `negscope finetune` to adapt it, or "
+                "`negscope init` for a config that trains.",
             )
 
     def initialize(
@@ -240,23 +284,48 @@ class NegationScope(TrainablePipe):
         nlp: Language | None = None,
         labels: Sequence[str] | None = None,
         exported: str | None = None,
+        teacher: str | None = None,
     ) -> None:
-        """Learn the hedge types. `exported` names a model folder, or "bundled", to start from."""
-        if self._is_exported:
+        """Learn the hedge types. The last two arguments name a model folder, or "bundled".
+
+        exported: The weights to start from.
+        teacher: The model whose answers are learned for examples that have no gold.
+        """
+        if not isinstance(self.model, TrainableModel):
             return
         validate_get_examples(get_examples, "NegationScope.initialize")
-        if labels is None:
-            found = {mark.type for eg in get_examples() for mark in read_marks(eg.reference)}
-            labels = sorted(found - set(KINDS))
+        found, self.clock = set(), Clock()
+        for example in get_examples():
+            marks = storage.read_marks(example.reference, cues_only=True)
+            found |= {mark.type for mark in marks if mark.type != mark.kind}
+            self.clock.examples += 1
+        labels = [*self.layout.labels, *(sorted(found) if labels is None else labels)]
+        if teacher:
+            files = bundle.read(bundle.locate(teacher, self.vocab.lang))
+            (stage,) = make_stages(files, Settings(gate=False, mode=FULL))
+            self._teacher = Teacher(stage, Layout.from_dict(bundle.read_meta(files)))
+            labels = [*self._teacher.layout.labels, *labels]
+        labels = [label for label in labels if label not in ASSERTION_KINDS]
         if exported:
-            restore = require("spacy_negscope.training.restore", "train").restore
-            self.cfg.update(restore(self.model, exported, [*self.cfg["labels"], *labels]))
-        elif not self._shim.is_set:
-            for label in labels:
-                self.add_label(label)
-        self.model.attrs["n_types"] = len(self.cfg["labels"])
-        docs = [example.predicted for example in islice(get_examples(), 10)]
-        self.model.initialize(X=Job(docs, [], [], lambda *_: []))
+            files = bundle.read(bundle.locate(exported, self.vocab.lang))
+            self._keep(Layout.from_dict(bundle.read_meta(files)).grown(labels))
+            self.model.prepare(self.layout, files)
+        elif not self.model.has_weights:
+            self._keep(self.layout.grown(labels))
+            self.model.prepare(self.layout)
+        self.model.initialize(X=[example.predicted for example in islice(get_examples(), 10)])
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         return self.scorer(examples, conventions=self.conventions) if self.scorer else {}
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        if not isinstance(self.model, TrainableModel) or "model" in exclude:
+            return super().to_disk(path, exclude=exclude)
+        super().to_disk(path, exclude=[*exclude, "model"])
+        (Path(path) / "model").write_bytes(self.model.save_weights(Path(path)))
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "NegationScope":
+        super().from_disk(path, exclude=exclude)
+        if isinstance(self.model, TrainableModel):
+            self.model.load_weights(Path(path))
+        return self

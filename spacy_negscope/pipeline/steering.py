@@ -1,13 +1,14 @@
 """The user's own cues and exceptions."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from ..errors import NegscopeError, check_choice
-from ..records import KINDS, Grid, Mark, Range, overlap
-from ..runtime.interface import Query
-from ..runtime.windows import Window
+from ..core.errors import NegscopeError, check_choice
+from ..core.kinds import ASSERTION_KINDS, CONTEXT_KINDS, KINDS
+from ..core.ranges import Range, overlap
+from ..core.records import Mark
+
+_USUAL_TYPE = "epistemic"
 
 
 def _pattern(setting: str, phrases: Sequence[str]) -> re.Pattern[str] | None:
@@ -25,45 +26,30 @@ def _pattern(setting: str, phrases: Sequence[str]) -> re.Pattern[str] | None:
 class Steering:
     def __init__(self, extra: Mapping[str, Sequence[str]], ignore: Sequence[str]):
         for kind in extra:
-            check_choice("A key of extra_cues", kind, KINDS)
+            check_choice("A key of extra_cues", kind, (*ASSERTION_KINDS, *CONTEXT_KINDS))
         patterns = {kind: _pattern(f"extra_cues.{kind}", extra[kind]) for kind in extra}
         self.extra = {kind: pattern for kind, pattern in patterns.items() if pattern}
         self.ignore = _pattern("ignore_cues", ignore)
 
-    def ignored(self, text: str) -> Grid:
-        return Grid.of([m.span() for m in self.ignore.finditer(text)] if self.ignore else [])
+    def __bool__(self) -> bool:
+        return bool(self.extra or self.ignore)
 
-    def cues(self, text: str, hedge_type: str) -> list[Mark]:
-        """The extra cues in a text. Where a negation and a hedge overlap, the longer one wins."""
-        found: list[tuple[Range, str]] = sorted(
+    def ignored(self, text: str, start: int, end: int) -> list[Range]:
+        return [m.span() for m in self.ignore.finditer(text, start, end)] if self.ignore else []
+
+    def cues(self, text: str, start: int, end: int, labels: Sequence[str]) -> list[Mark]:
+        """The extra cues in a stretch of text. Of two that overlap, the longer one wins."""
+        found = sorted(
             (
-                (match.span(), hedge_type if kind == KINDS[1] else kind)
+                (match.span(), kind)
                 for kind, pattern in self.extra.items()
-                for match in pattern.finditer(text)
+                for match in pattern.finditer(text, start, end)
             ),
             key=lambda pair: (pair[0][0], -pair[0][1]),
         )
         marks: list[Mark] = []
-        for chars, type in found:
+        for chars, kind in found:
             if not (marks and overlap([chars], marks[-1].cue)):
-                marks.append(Mark(type, (chars,)))
+                typed = KINDS[kind].open_types and _USUAL_TYPE in labels
+                marks.append(Mark(kind, _USUAL_TYPE if typed else kind, (chars,)))
         return marks
-
-
-def place(
-    marks: Sequence[Mark], windows: Iterable[Window], tasks: Mapping[str, int]
-) -> list[list[Query]]:
-    """For each window of a Doc, the queries for those of the sorted marks that start in it."""
-    starts = [mark.cue[0][0] for mark in marks]
-    placed, taken = [], 0
-    for window in windows:
-        stop = bisect_left(starts, window.ends[window.owned[-1]]) if marks else 0
-        placed.append(
-            [
-                Query(mark, tasks[mark.kind], positions)
-                for mark in marks[taken:stop]
-                if (positions := window.grid.touched(mark.cue))
-            ]
-        )
-        taken = stop
-    return placed

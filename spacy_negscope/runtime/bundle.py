@@ -6,31 +6,37 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..errors import NegscopeError
-from ..files import atomic
+from ..core.errors import NegscopeError
+from ..core.files import atomic
+from ..lang import ENGLISH, profile_of
 
-FORMAT = 2
-META = "meta.json"
-BUNDLED = Path(__file__).parent.parent / "model"
+FORMAT, OLDEST_FORMAT = 3, 2
+META, TOKENIZER, GATE = "meta.json", "tokenizer.json", "gate.npy"
+ENCODER, CUES, SCOPES = "encoder.onnx", "cues.onnx", "scopes.onnx"
+TOK2VEC, TOK2VEC_CONFIG = "tok2vec.msgpack", "tok2vec.json"
+SMALL = "small_"  # before the names of the small model's three graphs
 _REMEDY = "Copy the folder again, or write it anew with `negscope export`."
 
 
-def locate(path: str | Path | None) -> Path:
-    return BUNDLED if path in (None, "bundled") else Path(path or "")
+def locate(path: str | Path | None, language: str = "en") -> Path:
+    if path not in (None, "bundled"):
+        return Path(path or "")
+    return profile_of(language).model or Path(ENGLISH.model or "")
 
 
-def check_source(folder: Path) -> None:
+def read_meta_in(folder: Path) -> dict[str, Any]:
     if not (folder / META).is_file():
         raise NegscopeError(
             f"{folder} is no exported model: it has no {META}. "
             "Name a folder that `negscope export` or `negscope finetune` wrote."
         )
+    return read_meta({META: (folder / META).read_bytes()}, folder)
 
 
 def read(folder: Path) -> dict[str, bytes]:
-    check_source(folder)
+    names = read_meta_in(folder)["files"]
     files = {META: (folder / META).read_bytes()}
-    for name in read_meta(files, folder)["files"]:
+    for name in names:
         if Path(name).name != name or not (folder / name).is_file():
             raise NegscopeError(f"The model in {folder} lacks {name}. {_REMEDY}")
         files[name] = (folder / name).read_bytes()
@@ -46,7 +52,7 @@ def read_meta(files: Mapping[str, bytes], where: object = "this pipeline") -> di
         raise NegscopeError(
             f"The {META} in {where} is corrupt, or not that of an exported model. {_REMEDY}"
         ) from None
-    if version != FORMAT:
+    if version not in range(OLDEST_FORMAT, FORMAT + 1):
         remedy = "Export it again from its pipeline." if version == 1 else "Upgrade spacy-negscope."
         raise NegscopeError(f"The model in {where} has format {version}. {remedy}")
     return meta
@@ -63,6 +69,16 @@ def seal(files: Mapping[str, bytes], meta: Mapping[str, Any]) -> dict[str, bytes
     checksums = {n: hashlib.sha256(data).hexdigest() for n, data in files.items() if n != META}
     stamped = {**meta, "negscope_model": FORMAT, "files": checksums}
     return {**files, META: json.dumps(stamped, indent=1, sort_keys=True).encode() + b"\n"}
+
+
+def small_part(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The small model, as the files of a model of its own. There are none if it has none."""
+    meta = read_meta(files)
+    if "small" not in meta:
+        return {}
+    own = {name: files[SMALL + name] for name in (ENCODER, CUES, SCOPES)}
+    shared = {key: meta[key] for key in meta.keys() - {"small", "calibration"}}
+    return seal({**own, TOKENIZER: files[TOKENIZER]}, {**shared, **meta["small"]})
 
 
 def check_target(folder: Path) -> None:

@@ -1,58 +1,104 @@
 """The Compact architecture: an exported model as a thinc model."""
 
 import threading
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import srsly
-from thinc.api import Model, Shim
+from numpy.typing import NDArray
+from thinc.api import Shim
 
-from ..errors import NegscopeError
+from ..core.errors import NegscopeError, check_choice
 from . import bundle
-from .engine import Engine, check_provider
-from .interface import Job, Reading
+from .exchange import Doubt, Request, ScopeModel, Scores, Stage, as_request
+from .gate import Gate
+from .graphs import Graphs
+from .layout import Layout
+from .pieces import Splitter
+from .sessions import CPU, check_provider
+from .windows import Windows
 
+FULL, BALANCED, FAST = MODES = "full", "balanced", "fast"
+# What the small model passes on. In full, it does only the gate's job.
+DOUBTS = {FULL: Doubt(0.002, 1, 1, 1), BALANCED: Doubt(0.03, 0.9, 0.8, 0.7), FAST: None}
+_ROWS_AT_ONCE = 20_000  # bounds the vectors that are held
 _LOADING = threading.RLock()
 
 
-class CompactShim(Shim):
+@dataclass(frozen=True)
+class Settings:
+    threads: int | None = None
+    provider: str = CPU
+    gate: bool = True
+    mode: str = BALANCED
+
+    def __post_init__(self) -> None:
+        if self.threads is not None and (not isinstance(self.threads, int) or self.threads < 1):
+            raise NegscopeError(
+                f"threads cannot be {self.threads!r}. Use 1 or more, or null for the default."
+            )
+        check_choice("mode", self.mode, MODES)
+        check_provider(self.provider)
+
+
+def make_stages(files: Mapping[str, bytes], settings: Settings) -> list[Stage]:
+    meta = bundle.read_meta(files)
+    load = partial(Graphs, files, provider=settings.provider, threads=settings.threads)
+    stages, splitter = [], None
+    if "small" in meta and (settings.gate or settings.mode != FULL):
+        small = load(meta["small"], prefix=bundle.SMALL)
+        stages.append(Stage(small, DOUBTS[settings.mode], rows_at_once=_ROWS_AT_ONCE))
+        if settings.mode == FAST:
+            return stages
+        splitter = small.splitter
+    main = load(meta, splitter=splitter)
+    if main.tok2vec:
+        return [Stage(main)]
+    if settings.provider != CPU:
+        warnings.warn(
+            f"The int8 encoder has operators that {settings.provider} may lack, and ONNX Runtime "
+            "then runs those on the CPU. For a GPU, use the trained pipeline and spacy.require_gpu().",
+            stacklevel=2,
+        )
+    gate = None
+    if settings.gate and bundle.GATE in files:
+        gate = partial(_opens, Gate.from_bytes(files[bundle.GATE]), main.splitter)
+    return [*stages, Stage(main, gate=gate, rows_at_once=_ROWS_AT_ONCE)]
+
+
+def _opens(gate: Gate, splitter: Splitter, windows: Windows, slots: list[int]) -> NDArray:
+    return gate.opens(splitter(windows), slots)
+
+
+class _Files(Shim):
     """Holds the model's files. A saved pipeline carries them, and needs the folder no longer."""
 
-    def __init__(self, path: str | None, *, threads: int | None, provider: str, gate: bool):
+    def __init__(self, path: str | None, settings: Settings):
         super().__init__(None)
-        self.folder = bundle.locate(path)
-        self.threads, self.provider, self.gate = threads, provider, gate
-        self._files: dict[str, bytes] | None = None
-        self._meta: dict[str, Any] | None = None
-        self._engine: Engine | None = None
+        self.path, self.language, self.settings = path, "en", settings
+        self.loaded: dict[str, Any] = {}
 
-    @property
-    def files(self) -> dict[str, bytes]:
+    def get(self, name: str) -> Any:
         with _LOADING:
-            self._files = self._files or bundle.read(self.folder)
-            return self._files
+            if name not in self.loaded:
+                self.loaded[name] = self._load(name)
+            return self.loaded[name]
 
-    @property
-    def engine(self) -> Engine:
-        with _LOADING:
-            self._engine = self._engine or Engine(
-                self.files, provider=self.provider, gate=self.gate
-            )
-            return self._engine
-
-    @property
-    def meta(self) -> dict[str, Any]:
-        with _LOADING:
-            self._meta = self._meta or bundle.read_meta(self.files)
-            return self._meta
-
-    @property
-    def is_set(self) -> bool:
-        """False while a saved pipeline, whose model folder is gone, is still being loaded."""
-        return self._files is not None or self.folder.exists()
+    def _load(self, name: str) -> Any:
+        if name == "files":
+            return bundle.read(bundle.locate(self.path, self.language))
+        if name == "stages":
+            return make_stages(self.get("files"), self.settings)
+        if name == "meta":
+            return bundle.read_meta(self.get("files"))
+        return Layout.from_dict(self.get("meta"))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_engine": None}
+        kept = {name: value for name, value in self.loaded.items() if name != "stages"}
+        return {**self.__dict__, "loaded": kept}
 
     def finish_update(self, optimizer: Any) -> None:
         """An exported model is frozen."""
@@ -61,29 +107,52 @@ class CompactShim(Shim):
         """The provider setting chooses the device."""
 
     def to_bytes(self) -> bytes:
-        return srsly.msgpack_dumps(self.files)
+        return srsly.msgpack_dumps(self.get("files"))
 
-    def from_bytes(self, data: bytes) -> "CompactShim":
+    def from_bytes(self, data: bytes) -> "_Files":
         files = srsly.msgpack_loads(data)
         bundle.verify(files)
-        self._files, self._meta, self._engine = files, None, None
+        self.loaded = {"files": files}
         return self
 
 
-def _forward(model: Any, job: Job, is_train: bool) -> tuple[list[Reading], Callable]:
-    shim = model.shims[0]
-    return shim.engine(job, shim.threads), lambda gradients: job
+def _forward(model: Any, request: Request, is_train: bool) -> tuple[Scores, Callable]:
+    return model.stages()[-1].predict(as_request(request)), lambda gradient: request
 
 
-def build_compact(
-    path: str | None, *, threads: int | None, provider: str, gate: bool
-) -> Model[Job, list[Reading]]:
-    if threads is not None and (not isinstance(threads, int) or threads < 1):
-        raise NegscopeError(
-            f"threads cannot be {threads!r}. Use 1 or more, or null for the default."
-        )
-    check_provider(provider)
-    shim = CompactShim(path, threads=threads, provider=provider, gate=gate)
-    if path and shim.is_set:
-        bundle.read_meta(shim.files)  # a corrupt folder fails now, and not at the first Doc
-    return Model("compact", _forward, shims=[shim])
+class Compact(ScopeModel):
+    def __init__(self, path: str | None, settings: Settings):
+        self._source = _Files(path, settings)
+        super().__init__("compact", _forward, shims=[self._source])
+        if path and self.has_weights:
+            self._source.get("meta")  # a corrupt folder fails now, and not at the first Doc
+
+    @property
+    def is_bundled(self) -> bool:
+        return self._source.path in (None, "bundled")
+
+    def prefer(self, language: str) -> None:
+        """Use the bundled model of this language, unless a folder was named."""
+        self._source.language = language
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        return self._source.get("files")
+
+    @property
+    def layout(self) -> Layout:
+        return self._source.get("layout")
+
+    @property
+    def has_weights(self) -> bool:
+        """False while a saved pipeline, whose model folder is gone, is still being loaded."""
+        return "files" in self._source.loaded or bundle.locate(self._source.path).exists()
+
+    @property
+    def calibration(self) -> Sequence[float]:
+        meta = self._source.get("meta")
+        mode = self._source.settings.mode if "small" in meta else FULL
+        return meta.get("calibration", {}).get(mode, super().calibration)
+
+    def stages(self) -> list[Stage]:
+        return self._source.get("stages")

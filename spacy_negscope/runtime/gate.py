@@ -6,6 +6,8 @@ from io import BytesIO
 import numpy
 from numpy.typing import NDArray
 
+from .pieces import Pieces
+
 BUCKETS = 1 << 16
 
 
@@ -18,33 +20,33 @@ def table_rows(ids: NDArray) -> NDArray:
 class Gate:
     """A piece's score is its own weight plus those of its two pairs. A positive one opens the gate.
 
-    The table has a column for each task, and rows for left pairs, right pairs and pieces.
+    The table has a column for each slot, and rows for left pairs, right pairs and pieces.
     """
 
     def __init__(self, table: NDArray):
         self.table = table.astype("float32")
 
     def scores(self, ids: NDArray) -> NDArray:
-        """(pieces,) -> (pieces less the two special ones, tasks)"""
+        """(pieces,) -> (pieces less the two special ones, slots)"""
         return self.table.take(table_rows(ids).T, axis=0).sum(axis=0)
 
-    def opens(self, windows: Sequence[NDArray]) -> NDArray:
-        """The piece ids of each window -> (windows, tasks)"""
-        ends = numpy.cumsum([len(ids) for ids in windows])
-        starts = numpy.concatenate([[0], ends[:-1]])
-        flags = numpy.zeros((ends[-1], self.table.shape[1]), bool)
-        flags[1:-1] = self.scores(numpy.concatenate(windows)) > 0
-        flags[starts] = flags[ends - 1] = False
-        return numpy.logical_or.reduceat(flags, starts)
+    def opens(self, pieces: Pieces, slots: Sequence[int]) -> NDArray:
+        """For each window, whether it may hold a cue of these slots, or of one that has no column."""
+        if max(slots, default=0) >= self.table.shape[1]:
+            return numpy.ones(len(pieces), bool)
+        flags = numpy.zeros(len(pieces.ids), bool)
+        flags[1:-1] = (self.scores(pieces.ids)[:, slots] > 0).any(axis=1)
+        flags[pieces.bounds[:-1]] = flags[pieces.bounds[1:] - 1] = False
+        return numpy.logical_or.reduceat(flags, pieces.bounds[:-1])
 
-    def admit(self, ids: NDArray, first: int, last: int, tasks: Sequence[int]) -> None:
+    def admit(self, ids: NDArray, first: int, last: int, slots: Sequence[int]) -> None:
         """Make the cue ids[first:last] open the gate, through its rarest piece if it does not."""
         if first < last:
             scores = self.scores(ids)[first - 1 : last - 1]
             rarest = int(ids[first:last].argmax())  # vocabularies list frequent pieces first
-            for task in tasks:
-                if scores[:, task].max() <= 0:
-                    self.table[2 * BUCKETS + ids[first + rarest], task] += 2 - scores[rarest, task]
+            for slot in slots:
+                if scores[:, slot].max() <= 0:
+                    self.table[2 * BUCKETS + ids[first + rarest], slot] += 2 - scores[rarest, slot]
 
     def to_bytes(self) -> bytes:
         stream = BytesIO()

@@ -2,10 +2,9 @@
 
 import re
 from array import array
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby, pairwise
+from itertools import pairwise, repeat
 from typing import Any
 
 import numpy
@@ -13,47 +12,58 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 from tokenizers.pre_tokenizers import BertPreTokenizer
 
-from .windows import Window
+from .exchange import MAX_DISTANCE, Queries
+from .flat import bounds_of
+from .windows import Windows
 
 # Leaves room for special tokens and cue markers within the usual 512 positions.
 MAX_PIECES = 448
-_MOST_KEPT, _LONGEST_KEPT = 50_000, 40
+LINE_MARK = "¶"
+_MOST_KEPT, _MOST_WORDS, _LONGEST_KEPT = 50_000, 100_000, 40
+_PAIR = 1 << 24  # two piece ids are kept as one number
 _PLAIN_WORD = re.compile("[a-z]+")  # which no normalizer changes
 
 
-@dataclass
+@dataclass(frozen=True)
 class Pieces:
+    """The word pieces of some windows, laid end to end."""
+
     ids: NDArray
-    first: NDArray  # for each token, its pieces are ids[first:last]
+    bounds: NDArray  # of each window's pieces
+    rows: NDArray  # the bounds of each window's tokens
+    first: NDArray  # for each token, where its pieces start and end in its window
     last: NDArray
 
-    def marked(self, positions: Sequence[int], opener: int, closer: int) -> "Pieces":
-        """These pieces with a pair of markers round each part of a cue."""
-        places, markers = [], []
-        for _, run in groupby(enumerate(positions), key=lambda pair: pair[1] - pair[0]):
-            part = [position for _, position in run]
-            places += [self.first[part[0]], self.last[part[-1]]]
-            markers += [opener, closer]
-        ordered = numpy.sort(places)
-        return Pieces(
-            numpy.insert(self.ids, places, markers),
-            self.first + numpy.searchsorted(ordered, self.first, "right"),
-            self.last + numpy.searchsorted(ordered, self.last, "left"),
-        )
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
 
+    @property
+    def lengths(self) -> NDArray:
+        return self.bounds[1:] - self.bounds[:-1]
 
-def pooling(batch: Sequence[Pieces], method: str) -> NDArray:
-    """For windows with as many pieces, the (windows, tokens, pieces) matrix that pools tokens."""
-    sizes = numpy.array([len(pieces.first) for pieces in batch])
-    present = numpy.arange(sizes.max()) < sizes[:, None]
-    first, last = numpy.zeros((2, *present.shape, 1), "int64")
-    first[present, 0] = numpy.concatenate([pieces.first for pieces in batch])
-    last[present, 0] = numpy.concatenate([pieces.last for pieces in batch])
-    if method == "first":
-        last = numpy.minimum(last, first + 1)
-    columns = numpy.arange(len(batch[0].ids))
-    shares = (1 / numpy.maximum(last - first, 1)).astype("float32")
-    return ((columns >= first) & (columns < last)) * shares
+    @property
+    def sizes(self) -> NDArray:
+        """Each window's count of tokens."""
+        return self.rows[1:] - self.rows[:-1]
+
+    def marked(self, queries: Queries, opener: int, closer: int) -> "Pieces":
+        """A window for each query, with a pair of markers round each part of its cue."""
+        ids, firsts, lasts = [], [], []
+        for window, (start, end) in zip(queries.windows, pairwise(queries.bounds), strict=True):
+            first, last = self.first[queries.rows[start:end]], self.last[queries.rows[start:end]]
+            is_cue = (queries.distances[start:end] == MAX_DISTANCE).astype(int)
+            edges = numpy.diff(is_cue, prepend=0, append=0)
+            places = numpy.stack([first[edges[:-1] == 1], last[edges[1:] == -1]], axis=1).ravel()
+            own = self.ids[self.bounds[window] : self.bounds[window + 1]]
+            ids.append(numpy.insert(own, places, [opener, closer] * (len(places) // 2)))
+            firsts.append(first + numpy.sort(places).searchsorted(first, "right"))
+            lasts.append(last + numpy.sort(places).searchsorted(last, "left"))
+        flat, first, last = map(numpy.concatenate, (ids, firsts, lasts))
+        return Pieces(flat, bounds_of(list(map(len, ids))), queries.bounds, first, last)
+
+    def pooled(self, method: str) -> tuple[NDArray, NDArray]:
+        """Where the pieces that make each token's vector start in its window, and their count."""
+        return self.first, (self.last - self.first).clip(0, 1 if method == "first" else None)
 
 
 class _Encodings(dict[str, bytes]):
@@ -86,6 +96,7 @@ class Splitter:
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
         self.tokenizer.encode_special_tokens = True  # a literal "[SEP]" is text
+        self.words: dict[int, int] = {}
         self.line_marks = line_marks
         # BERT's pieces never depend on what lies beyond a space.
         self.by_word = isinstance(self.tokenizer.pre_tokenizer, BertPreTokenizer)
@@ -98,18 +109,14 @@ class Splitter:
         """A tokenizer loses its settings on the way to another process."""
         return partial(Splitter, line_marks=self.line_marks), (self.tokenizer.to_str(),)
 
-    def __call__(self, windows: Sequence[Window]) -> list[Pieces]:
+    def __call__(self, windows: Windows) -> Pieces:
         """The windows are set side by side, so that each step is one array operation."""
-        if not windows:
-            return []
-        texts = [window.text for window in windows]
-        places = _bounds([len(text) + 1 for text in texts])
-        sizes = [len(window.tokens) for window in windows]
-        tokens = _bounds(sizes)
-        starts = numpy.concatenate([window.starts for window in windows])
-        shifts = numpy.repeat(places[:-1] - starts[tokens[:-1]], sizes)
-        starts += shifts
-        ends = numpy.concatenate([window.ends for window in windows]) + shifts
+        rows, tokens, sizes = windows.rows, windows.bounds, windows.lengths
+        lefts, rights = rows.starts[tokens[:-1]], rows.ends[tokens[1:] - 1]
+        texts = [windows.text[a:b] for a, b in zip(lefts.tolist(), rights.tolist(), strict=True)]
+        places = bounds_of(rights - lefts + 1)
+        shifts = numpy.repeat(places[:-1] - lefts, sizes)
+        starts, ends = rows.starts + shifts, rows.ends + shifts
         pieces = self._encode(texts)
         cuts = numpy.searchsorted(pieces[:, 1], places)
         if len(crowded := numpy.flatnonzero(numpy.diff(cuts) > MAX_PIECES)):
@@ -126,29 +133,42 @@ class Splitter:
         ids = numpy.insert(
             pieces[:, 0], numpy.repeat(cuts, len(specials)), numpy.tile(specials, len(cuts))
         )
-        cuts += len(specials) * numpy.arange(len(cuts)) + len(self.after)
-        return [
-            Pieces(ids[a:b], first[c:d], last[c:d])
-            for (a, b), (c, d) in zip(
-                pairwise(cuts.tolist()), pairwise(tokens.tolist()), strict=True
-            )
-        ]
+        cuts += len(specials) * numpy.arange(len(cuts))
+        return Pieces(ids[len(self.after) : len(ids) - len(self.before)], cuts, tokens, first, last)
+
+    def edges(self, windows: Windows) -> NDArray:
+        """(rows, 2): the first and last piece of each token, when it is split on its own."""
+        if len(self.words) > _MOST_WORDS:
+            self.words = {}
+        known, rows = self.words, windows.rows
+        orths = rows.orths.tolist()
+        pairs = numpy.fromiter(map(known.get, orths, repeat(-1)), "int64", len(orths))
+        if len(new := (pairs < 0).nonzero()[0]):
+            keys = rows.orths[new].tolist()
+            places = zip(rows.starts[new].tolist(), rows.ends[new].tolist(), strict=True)
+            for orth, (start, end) in dict(zip(keys, places, strict=True)).items():
+                known[orth] = self._edges_of(windows.text[start : min(end, start + _LONGEST_KEPT)])
+            pairs[new] = list(map(known.__getitem__, keys))
+        return numpy.stack(divmod(pairs, _PAIR), axis=1)
+
+    def _edges_of(self, word: str) -> int:
+        plain = self.by_word and word.isascii() and word.isalpha() and word.islower()
+        if plain and (id := self.tokenizer.token_to_id(word)) is not None:
+            return id * _PAIR + id
+        ids = self.tokenizer.encode(" " + word, add_special_tokens=False).ids or [0]
+        return ids[0] * _PAIR + ids[-1]
 
     def _encode(self, texts: list[str]) -> NDArray:
         """The id, start and end of each piece, in the texts joined by spaces."""
         if self.line_marks:  # most tokenizers drop line breaks, which carry meaning in notes
-            texts = [text.replace("\n", "¶") for text in texts]
+            texts = [text.replace("\n", LINE_MARK) for text in texts]
         parts = " ".join(texts).split(" ") if self.by_word else texts
         rows = list(map(self.encodings.__getitem__, parts))
         pieces = numpy.frombuffer(bytearray().join(rows), "int64").reshape(-1, 3)
         counts = numpy.fromiter(map(len, rows), "int64") // (3 * pieces.itemsize)
-        places = _bounds(numpy.fromiter(map(len, parts), "int64") + 1)
+        places = bounds_of(numpy.fromiter(map(len, parts), "int64") + 1)
         pieces[:, 1:] += numpy.repeat(places[:-1], counts)[:, None]
         return pieces
-
-
-def _bounds(lengths: Sequence[int] | NDArray) -> NDArray:
-    return numpy.concatenate([[0], numpy.cumsum(lengths)])
 
 
 def _thin(pieces: NDArray, starts: NDArray, ends: NDArray) -> NDArray:

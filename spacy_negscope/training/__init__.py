@@ -1,1 +1,1 @@
-"""Torch models, the loss, the training loop and export."""
+"""Workflows that train a pipeline: from a config, from corrections or from a teacher."""

@@ -3,42 +3,30 @@
 import random
 import re
 import string
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 
-from ..records import CUE, NEGATION, REACH, SCOPE, Range, Ranges, Record, join, overlap, tidy
+from spacy.tokens import Doc
 
-Edit = tuple[int, int, str]
+from ..core.kinds import (
+    CUE,
+    HEADING,
+    NEGATION,
+    REACH,
+    SCOPE,
+)
+from ..core.ranges import overlap
+from ..core.records import Record, join
+from .edits import edit, matches
+from .lists import ListMaker
+
 _BULLETS = ("- ", "• ", "* ", "2. ", "3.", "4) ", "-")
+_LONG_WORD = re.compile(r"[A-Za-z]{6,}")
+_FINE = re.compile(r"[\w'’]+|.", re.S)
 # One or two words between the separators of a denied or suspected list.
 _ITEM = re.compile(
     r"(?:(?<=, )|(?<= or ))(?!(?:or|and|no|nor) )[a-z]{4,}(?: [a-z]{3,})?(?=[,.]| or )"
 )
-
-
-def edit(record: Record, edits: Iterable[Edit]) -> Record:
-    """Replace stretches of text that do not overlap, and move the marks with them."""
-    text, marks = record.text, record.marks
-    for start, end, new in sorted(edits, reverse=True):
-        text = text[:start] + new + text[end:]
-        marks = [mark.map(partial(_move, start, end, len(new))) for mark in marks]
-    marks = [mark.map(lambda ranges: tidy(text, ranges)) for mark in marks]
-    if not text.strip() or not all(mark.cue for mark in marks):
-        return record
-    return replace(record, text=text, marks=marks, mentions=[])
-
-
-def _move(start: int, end: int, length: int, ranges: Ranges) -> Iterator[Range]:
-    growth = length - (end - start)
-    for a, b in ranges:
-        left = a + growth if a >= end else min(a, start)
-        yield left, b if b <= start else max(b + growth, start + length)
-
-
-def _matches(record: Record, pattern: str, new: str, chance: float = 1.0) -> list[Edit]:
-    found = re.finditer(pattern, record.text)
-    return [(*match.span(), match.expand(new)) for match in found if random.random() < chance]
 
 
 class Augmenter:
@@ -52,6 +40,7 @@ class Augmenter:
             }
         )
         self.known = set(self.findings)
+        self.lists = ListMaker(self.findings)
 
     def __call__(self, sentences: Sequence[Record], rate: float) -> list[Record]:
         """Change about `rate` of the sentences, and set some of them side by side."""
@@ -60,7 +49,7 @@ class Augmenter:
         while waiting:
             record = waiting.pop()
             if random.random() < rate:
-                record = self._wording(record)
+                record = _misspelt(self.lists(self._wording(record)))
                 if random.random() < 0.5:
                     record = _with_neighbours(record, waiting)
                 record = _relabel(_typing(record))
@@ -76,9 +65,9 @@ class Augmenter:
             and not any(overlap([word.span()], mark.cue) for mark in record.marks)
         ]
         record = edit(record, swaps)
-        if random.random() < 0.15:  # lists without commas
+        if random.random() < 0.1:  # lists without commas
             reaches = [chars for mark in record.marks for chars in mark.reach]
-            commas = _matches(record, ", ", random.choice([" ", " ", "/", ","]))
+            commas = matches(record, ", ", random.choice([" ", " ", "/", ",", ",\n\n"]))
             record = edit(record, [comma for comma in commas if overlap([comma[:2]], reaches)])
         return record
 
@@ -94,15 +83,42 @@ def _with_neighbours(record: Record, waiting: list[Record]) -> Record:
         if not all(part.text.endswith((".", "?", "!")) for part in group):
             gap = "\n"
     else:
-        group = [edit(part, _matches(part, r"\.$", "")) for part in group]
+        group = [edit(part, matches(part, r"\.$", "")) for part in group]
         if "\n" in gap and random.random() < 0.3:
             bullet = random.choice(_BULLETS)
-            group = [edit(part, _matches(part, r"^(?=\w)", bullet)) for part in group]
+            group = [edit(part, matches(part, r"^(?=\w)", bullet)) for part in group]
     return replace(join(group, [gap] * len(group)), sentences=[])
 
 
 def _alike(a: Record, b: Record) -> bool:
-    return (a.layers, a.partial, a.conventions) == (b.layers, b.partial, b.conventions)
+    """Neither may hold a heading, which would govern the other."""
+    same = (a.layers, a.partial, a.conventions) == (b.layers, b.partial, b.conventions)
+    return same and not any(x.sections or x.of_kind(HEADING) for x in (a, b))
+
+
+def _misspelt(record: Record) -> Record:
+    """Two letters of a long word swapped, or one dropped or doubled: as often in a cue as not."""
+    if random.random() > 0.12:
+        return record
+    cues = [chars for mark in record.marks for chars in mark.cue]
+    stretch = random.choice(cues) if cues and random.random() < 0.6 else (0, len(record.text))
+    if not (words := list(_LONG_WORD.finditer(record.text, *stretch))):
+        return record
+    start, end = random.choice(words).span()
+    place = random.randrange(start + 2, end - 2)
+    a, b = record.text[place : place + 2]
+    return edit(record, [(place, place + 2, random.choice([b + a, b + a, b, a + a + b]))])
+
+
+def cut_finely(doc: Doc) -> Doc:
+    """With every sign as a token of its own, as medspaCy's tokenizer has it."""
+    pairs = [
+        (piece, bool(token.whitespace_) and number == len(pieces))
+        for token in doc
+        for pieces in [[token.text] if token.is_space else _FINE.findall(token.text)]
+        for number, piece in enumerate(pieces, 1)
+    ]
+    return Doc(doc.vocab, [word for word, _ in pairs], [space for _, space in pairs])
 
 
 def _typing(record: Record) -> Record:
@@ -111,13 +127,13 @@ def _typing(record: Record) -> Record:
         width = random.randint(20, 70)
         record = edit(record, [(a, b, "\n") for a, b in _wrap_points(record.text, width)])
     elif roll < 0.25:
-        record = edit(record, _matches(record, r"(?<=[,:;]) ", "", 0.6))
+        record = edit(record, matches(record, r"(?<=[,:;]) ", "", 0.6))
     elif roll < 0.40:
-        record = edit(record, _matches(record, r"\.$", ""))
+        record = edit(record, matches(record, r"\.$", ""))
     elif roll < 0.45:
-        record = edit(record, _matches(record, r"^(?=\w)", random.choice(_BULLETS)))
+        record = edit(record, matches(record, r"^(?=\w)", random.choice(_BULLETS)))
     if random.random() < 0.4:
-        record = edit(record, _matches(record, r"(?<=n)'(?=t\b)", random.choice(["’", ""])))
+        record = edit(record, matches(record, r"(?<=n)'(?=t\b)", random.choice(["’", ""])))
     recased = random.choice([record.text] * 3 + [record.text.lower(), record.text.upper()])
     return replace(record, text=recased) if len(recased) == len(record.text) else record
 
@@ -128,10 +144,10 @@ def _wrap_points(text: str, width: int) -> Iterable[tuple[int, int]]:
 
 def _relabel(record: Record) -> Record:
     """Teach the scope heads cues that the cue head will not find for them."""
-    if REACH[NEGATION] not in record.layers or not record.marks:
+    if REACH[NEGATION] not in record.layers or not record.marks or record.of_kind(HEADING):
         return record
     roll = random.random()
-    if roll < 0.10:  # a user's own abbreviation, as in `extra_cues`
+    if roll < 0.06:  # a user's own abbreviation, as in `extra_cues`
         start, end = random.choice(record.marks).cue[0]
         made_up = "".join(random.choices(string.ascii_lowercase, k=random.randint(2, 5)))
         made_up = random.choice([made_up, made_up.upper()])
@@ -139,7 +155,7 @@ def _relabel(record: Record) -> Record:
             return record
         record = edit(record, [(start, end, made_up)])
         return replace(record, partial=record.partial | set(CUE.values()))
-    if roll < 0.22 and record.conventions.get(NEGATION) != "sherlock":
+    if roll < 0.12 and record.conventions.get(NEGATION) != "sherlock":
         # The reach is the same under either convention, though cues and scopes are not.
         return replace(
             record,

@@ -4,15 +4,19 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from spacy.language import Language
 from spacy.training import Example
 
 from .. import formats
-from ..annotation import write_marks, write_record
-from ..records import CUE, KINDS, REACH, SCOPE, Record, layers_of
-from .augment import Augmenter
+from ..core.errors import NegscopeError
+from ..core.kinds import CUE, KINDS, layers_of
+from ..core.records import Record
+from ..pipeline.storage import write_marks, write_record
+from .augment import Augmenter, cut_finely
+from .sentences import training_sentences
 
 
 @dataclass
@@ -22,19 +26,21 @@ class Source:
     path: str
     share: float = 1.0
     cueless: float | None = None
-    kinds: Sequence[str] = KINDS
+    kinds: Sequence[str] | None = None
     augment: float = 0.0
     limit: int = 0
 
     @cached_property
     def sentences(self) -> list[Record]:
+        if not self.path:
+            raise NegscopeError("A corpus has no path. Set --paths.train and --paths.dev.")
         sentences = (
-            only_kinds(sentence, self.kinds)
+            sentence.only(KINDS if self.kinds is None else self.kinds)
             for record in formats.read(Path(self.path))
-            for sentence in record.split()
+            for sentence in training_sentences(record)
             if sentence.text.strip()
         )
-        return list(sentences)[: self.limit or None]
+        return list(islice(sentences, self.limit or None))
 
     @cached_property
     def augmenter(self) -> Augmenter:
@@ -43,8 +49,8 @@ class Source:
     def sample(self) -> list[Record]:
         chosen = self.sentences
         if self.cueless is not None:
-            cued = [sentence for sentence in chosen if sentence.marks]
-            cueless = [sentence for sentence in chosen if not sentence.marks]
+            cued = [sentence for sentence in chosen if sentence.marks or sentence.sections]
+            cueless = [sentence for sentence in chosen if not (sentence.marks or sentence.sections)]
             chosen = cued + random.sample(
                 cueless, min(len(cueless), round(self.cueless * len(cued)))
             )
@@ -53,30 +59,27 @@ class Source:
         return self.augmenter(chosen, self.augment) if self.augment else chosen
 
 
-def only_kinds(record: Record, kinds: Sequence[str]) -> Record:
-    others = [kind for kind in KINDS if kind not in kinds]
-    return replace(
-        record,
-        marks=[mark for mark in record.marks if mark.kind in kinds],
-        layers=record.layers - layers_of(others, CUE, SCOPE, REACH),
-    )
-
-
-def make_example(nlp: Language, record: Record, *, given_cues: bool = False) -> Example:
+def make_example(
+    nlp: Language, record: Record, *, given_cues: bool = False, finely: bool = False
+) -> Example:
     predicted = nlp.make_doc(record.text)
+    predicted = cut_finely(predicted) if finely else predicted
     reference = write_record(predicted.copy(), record)
     if given_cues:
         cues = [replace(mark, scope=(), reach=(), score=None) for mark in record.marks]
-        write_marks(predicted, cues, CUE.values())
+        write_marks(predicted, cues, layers_of(record.kinds, CUE))
     return Example(predicted, reference)
 
 
 def make_reader(
-    sources: Sequence[Source], given_cues: bool
+    sources: Sequence[Source], given_cues: bool, shuffle: bool = False
 ) -> Callable[[Language], Iterator[Example]]:
     def read(nlp: Language) -> Iterator[Example]:
-        for source in sources:
-            for record in source.sample():
-                yield make_example(nlp, record, given_cues=given_cues)
+        drawn = [(record, source) for source in sources for record in source.sample()]
+        if shuffle:
+            random.shuffle(drawn)
+        for record, source in drawn:
+            finely = bool(source.augment) and random.random() < source.augment / 4
+            yield make_example(nlp, record, given_cues=given_cues, finely=finely)
 
     return read

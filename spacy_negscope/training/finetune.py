@@ -10,11 +10,20 @@ from pathlib import Path
 import spacy
 from thinc.api import Config
 
-from .. import formats, prediction
-from ..errors import NegscopeError
+from .. import formats
+from ..apps import prediction
+from ..core.errors import NegscopeError
+from ..core.kinds import (
+    ASSERTION_KINDS,
+    CUE,
+    REACH,
+    SCOPE,
+    TASKS,
+    layers_of,
+)
+from ..core.records import Record
 from ..evaluation.scorer import Scores, score_pairs
 from ..formats.tokens import english
-from ..records import CUE, KINDS, REACH, SCOPE, Record, layers_of
 from ..runtime import bundle, engine
 from ..runtime.gate import Gate
 from ..runtime.interface import TASKS
@@ -50,7 +59,7 @@ def _rehearsal(base: Path, sentences: Sequence[Record]) -> list[Record]:
     for sentence, old in zip(
         lacking, prediction.predict(prediction.load(base), lacking), strict=True
     ):
-        kinds = [kind for kind in KINDS if kind not in sentence.kinds]
+        kinds = [kind for kind in ASSERTION_KINDS if kind not in sentence.kinds]
         if marks := [mark for mark in old.marks if mark.kind in kinds]:
             kept.append(replace(old, marks=marks, layers=layers_of(kinds, CUE, SCOPE, REACH)))
     return kept

@@ -1,12 +1,14 @@
 """AdamW in one fused pass, with the schedules of the two recipes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
-from thinc.api import Optimizer, xp2torch
+from thinc.api import Optimizer, torch2xp, xp2torch
+from thinc.backends import get_array_ops
 from torch.optim.adamw import adamw
 
-from ..errors import check_choice
+from ..core.errors import check_choice
 
 _RAMP = 0.06
 # Wu and Sun halve the rate after three epochs without a gain, and then wait for two.
@@ -20,11 +22,12 @@ class AdamW(Optimizer):
         check_choice("The optimizer's schedule", schedule, ("linear", "plateau"))
         super().__init__(learn_rate, L2=weight_decay, use_averages=False)
         self.peak, self.schedule = learn_rate, schedule
+        self.moments: dict[tuple[int, str], tuple[torch.Tensor, torch.Tensor]] = {}
 
-    def follow(self, progress: float, scores: list[float]) -> None:
-        """Set the rate from the share of training done, and from the dev score of each epoch."""
+    def follow(self, progress: float, scores: Sequence[float]) -> None:
+        """Set the rate from the share of training done, and from the dev scores so far."""
         if self.schedule == "linear":
-            self.learn_rate = self.peak * min(0.01 + progress / _RAMP, (1 - progress) / (1 - _RAMP))
+            self.learn_rate = self.peak * min(0.01 + progress / _RAMP, max(1 - progress, 0) / (1 - _RAMP))
             return
         self.learn_rate, best, stalled, cooling = self.peak, float("-inf"), 0, 0
         for score in scores:
@@ -36,17 +39,19 @@ class AdamW(Optimizer):
     def __call__(
         self, key: tuple[int, str], weights: Any, gradient: Any, *, lr_scale: float = 1.0
     ) -> tuple[Any, Any]:
-        values, grad = xp2torch(weights), xp2torch(gradient)  # views, updated in place
-        if key not in self.mom1:
-            self.mom1[key], self.mom2[key] = weights * 0, weights * 0
+        # Mostly these are views. On Apple's GPU they are copies, so the result is handed back.
+        values, grad = xp2torch(weights), xp2torch(gradient)
+        if key not in self.moments:
+            self.moments[key] = torch.zeros_like(values), torch.zeros_like(values)
+        first, second = self.moments[key]
         step = torch.tensor(float(self.nr_update[key]), device=values.device)
         self.nr_update[key] += 1
         flat = grad.reshape(-1)
         adamw(
             [values],
             [grad],
-            [xp2torch(self.mom1[key])],
-            [xp2torch(self.mom2[key])],
+            [first],
+            [second],
             [],
             [step],
             fused=True,
@@ -59,5 +64,5 @@ class AdamW(Optimizer):
             eps=self.eps,
             maximize=False,
         )
-        grad.zero_()
-        return weights, gradient
+        gradient.fill(0)
+        return torch2xp(values, ops=get_array_ops(weights)), gradient

@@ -1,0 +1,204 @@
+"""From rows of text to one row for each mention."""
+
+import json
+import warnings
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import spacy
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..core.assertion import ANSWERS
+from ..core.errors import NegscopeError, UnlearnedError
+from ..core.files import Options
+from ..core.ranges import Range
+from ..core.records import Mention
+from ..formats import jsonl, rows
+from ..formats.mention_table import COLUMNS
+from ..formats.tokens import sentences_of
+from ..pipeline import extensions
+from . import prediction
+from .terms import Term, TermFinder, as_terms
+from .workers import chunks, run_chunks
+
+MARKED = "_marked"  # for the review page: where the term and the cues stand in the sentence
+_OFFSET_KEYS = ("mentions", "spans", "entities", "ents")
+_AROUND = 300  # the most characters of a sentence on either side of a mention
+
+
+class Note(NamedTuple):
+    text: str
+    id: str
+    own: dict[str, Any]  # the other columns, under the names that they get in the output
+    offsets: list[Mention]
+
+
+def make_note(cells: Mapping[str, Any], default_id: str, options: Options, offsets: bool) -> Note:
+    text = jsonl.text_of(cells, options.column)
+    prediction.check_length(text)
+    id_key, text_key = rows.id_key(list(cells), options), rows.key_like(cells, options.column)
+    id = "" if id_key is None or cells[id_key] is None else str(cells[id_key]).strip()
+    own = {}
+    for name, cell in cells.items():
+        if name != text_key and not (name == id_key and name.lower() == "id"):
+            while name.lower() in COLUMNS or name == MARKED or name in own:
+                name = f"input_{name}"
+            own[name] = cell
+    rows.dumps([id, list(map(str, own.values())), list(own)]).encode()  # as for the text
+    return Note(text, id or default_id, own, _offsets(text, cells) if offsets else [])
+
+
+def _offsets(text: str, cells: Mapping[str, Any]) -> list[Mention]:
+    named = {name.lower(): cell for name, cell in cells.items()}
+    if key := next((key for key in _OFFSET_KEYS if key in named), None):
+        items = json.loads(named[key] or "[]") if isinstance(named[key], str) else named[key]
+    elif {"start", "end"} <= named.keys():
+        edges = {k: int(named[k]) for k in ("start", "end") if named[k] not in ("", None)}
+        items = [{**edges, "label": named.get("label")}] if edges else []
+    else:
+        raise NegscopeError(
+            "there are no offsets ('start' and 'end', or a list under 'mentions' or 'spans'). "
+            "Give --terms or --pipeline to find mentions."
+        )
+    found = []
+    for item in items or ():
+        start, end, label = (
+            (item["start"], item["end"], item.get("label")) if isinstance(item, Mapping) else (*item, "")[:3]
+        )
+        jsonl.ranges_in(text, [(start, end)])
+        if not text[start:end].strip():
+            raise NegscopeError(f"the mention from {start} to {end} holds no text. Correct it.")
+        label = "" if label in ANSWERS else label
+        found.append(Mention(start, end, label=str(label or text[start:end])))
+    return found
+
+
+@dataclass
+class MentionJob:
+    """Answers for some notes at a time. It loads what it needs on first use, in any process."""
+
+    terms: Sequence[Term] | None = None
+    pipeline: Any = None
+    model: str | Path | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    keep_empty: bool = False  # whether a note without a mention gets a row too
+    mark: bool = False
+
+    def __post_init__(self) -> None:
+        if self.terms is not None and self.pipeline is not None:
+            raise NegscopeError("Mentions come from terms or from a pipeline. Give only one.")
+
+    @cached_property
+    def nlp(self) -> Language:
+        nlp = prediction.load(self.model, **{"cues": "predict", "context": True, **self.settings})
+        try:
+            nlp("")
+        except UnlearnedError as error:
+            if "context" in self.settings or not self._component(nlp).context:
+                raise
+            warnings.warn(f"The context column stays empty. {error}", stacklevel=2)
+            self._component(nlp).context = False
+        return nlp
+
+    @staticmethod
+    def _component(nlp: Language) -> Any:
+        return nlp.get_pipe(prediction.NAME)
+
+    @cached_property
+    def finder(self) -> Any:
+        if self.terms is not None:
+            return TermFinder(self.terms, self.nlp)
+        return spacy.load(self.pipeline) if isinstance(self.pipeline, str | Path) else self.pipeline
+
+    def _mentions(self, notes: Sequence[Note]) -> Iterable[list[Mention]]:
+        if isinstance(self.finder, TermFinder):
+            return (self.finder(note.text) for note in notes)
+        if self.finder is None:
+            return (note.offsets for note in notes)
+        with prediction.bounded_vocabulary(self.finder):
+            docs = self.finder.pipe(note.text for note in notes)
+            return [[Mention(e.start_char, e.end_char, label=e.label_) for e in d.ents] for d in docs]
+
+    def __call__(self, notes: Sequence[Note]) -> list[dict[str, Any]]:
+        results = []
+        with prediction.bounded_vocabulary(self.nlp):
+            pairs = list(zip(notes, self._mentions(notes), strict=True))
+            docs = self.nlp.pipe([note.text for note, found in pairs if found], batch_size=len(notes))
+            for note, found in pairs:
+                if found:
+                    results += self._rows(note, found, next(docs))
+                elif self.keep_empty:
+                    results.append(note.own | {"id": note.id})
+        return results
+
+    def _rows(self, note: Note, mentions: list[Mention], doc: Doc) -> Iterator[dict[str, Any]]:
+        sentences, contexts = sentences_of(doc), self._component(self.nlp).context
+        for start, end, *_, label in mentions:
+            span: Any = doc.char_span(start, end, alignment_mode="expand")
+            cues = extensions.assertion_cues(span) + (extensions.context_cues(span) if contexts else ())
+            left, right = _sentence(note.text, sentences, start, end)
+            score = extensions.assertion_score(span)
+            row = note.own | {
+                "id": note.id,
+                "label": label,
+                "term": note.text[start:end],
+                "start": start,
+                "end": end,
+                "assertion": extensions.assertion(span),
+                "context": list(extensions.context(span)) if contexts else None,
+                "score": score and round(score, 4),
+                "cues": list(dict.fromkeys(" ".join(cue.text.split()) for cue in cues)),
+                "sentence": note.text[left:right],
+            }
+            if self.mark:
+                places = [(start, end), *((cue.start_char, cue.end_char) for cue in cues)]
+                row[MARKED] = [(a - left, b - left) for a, b in places if left <= a and b <= right]
+            yield row
+
+
+def _sentence(text: str, sentences: list[Range], start: int, end: int) -> Range:
+    first, last = (max(bisect_right(sentences, (edge, len(text))) - 1, 0) for edge in (start, end - 1))
+    left, right = min(sentences[first][0], start), max(sentences[last][1], end)
+    if start - left > _AROUND:
+        left = max(text.find(" ", start - _AROUND, start) + 1, start - _AROUND)
+    if right - end > _AROUND:
+        right = max(text.rfind(" ", end, end + _AROUND), end)
+    return left, right
+
+
+def find_mentions(
+    rows: Iterable[Mapping[str, Any] | str],
+    terms: Any = None,
+    *,
+    pipeline: Language | str | Path | None = None,
+    column: str = "text",
+    id_column: str | None = None,
+    model: str | Path | None = None,
+    processes: int = 1,
+    **settings: Any,
+) -> Iterator[dict[str, Any]]:
+    """One row for each mention in some rows, which are mappings or plain texts.
+
+    terms: A terms file, a list of terms, or a mapping from each label to its terms.
+    pipeline: In their place, a spaCy pipeline whose entities are the mentions. With neither, the
+        rows must have offsets.
+    settings: `mode`, `lang`, and those of the component.
+    """
+    job = MentionJob(None if terms is None else as_terms(terms), pipeline, model, settings)
+    options = Options(column, id_column)
+
+    def notes() -> Iterator[Note]:
+        for number, row in enumerate(rows, 1):
+            cells = {column: row} if isinstance(row, str) else row
+            try:
+                yield make_note(cells, str(number), options, terms is None and pipeline is None)
+            except (ValueError, TypeError, KeyError) as error:
+                raise NegscopeError(f"Row {number}: {error}") from None
+
+    for results in run_chunks(job, chunks(notes()), processes):
+        yield from results

@@ -1,0 +1,1 @@
+"""Kinds, records and errors: what all other packages share."""

@@ -1,0 +1,1 @@
+"""From a trained pipeline to the files of an exported model."""

@@ -1,0 +1,34 @@
+"""English."""
+
+import re
+from pathlib import Path
+
+from .profile import Profile
+
+_PREPOSITIONS = """about above across after against along around at before behind below beneath
+between beyond by during for from in inside into near of on onto outside over since through
+throughout to toward towards under until upon via with within without"""
+_AFTER_A_HEAD = """a an the his her their my our your its any is are was were has have had do does
+did that which who when while because due involving overlying affecting ("""
+
+ENGLISH = Profile(
+    "en",
+    "English",
+    model=Path(__file__).parent.parent / "model",
+    stop=re.compile(r"""[.!?]["'”’)\]]{0,3}(?=\s*?\n|\s+["'“‘(\[]?[A-Z]|[A-Z][a-z])"""),
+    # "?sepsis" and "Fever? No"
+    open_question=re.compile(
+        r"\?(?:(?<![\w)\"'?!]\?)(?=[ ]?\w)"
+        r"|(?=\s{1,3}(?:no|n|none|never|nil|denie[sd]|neg\w*)\b(?! \w)))",
+        re.I,
+    ),
+    answer=re.compile(r"(?<=[^\s.!?])\s+(?=(?:\w+ )?\w+\.[ \t\r]*$|None\b)", re.M),
+    affixed=re.compile(
+        r"\w{2,}?(?P<suffix>less)(?:ly|ness)?|(?P<prefix>un|non|dis|in|im|il|ir|a)[\w-]{2,}", re.I
+    ),
+    open_words=frozenset(", : / & and or nor of for any the with without denies denied".split()),
+    head_ends=frozenset(f"{_PREPOSITIONS} {_AFTER_A_HEAD}".split()),
+    list_ends=frozenset(
+        "but except however although though apart aside reports endorses admits has is".split()
+    ),
+)

@@ -1,0 +1,1 @@
+"""Torch modules, and the thinc models round them. Needs the `train` extra."""
