@@ -34,7 +34,10 @@ _SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s+(?=[A-Z])")
 # Whole documents keep their sentences of fewer words, such as "Plan:" or "No edema.", in any case.
 _STOCK_PHRASE = 5
 _RAW_CLINICAL = dict.fromkeys(("mts_dialog", "aci_bench", "maccrobat", "primock57"), math.inf)
-_RAW_PROSE = {"acl_abstracts": math.inf, **dict.fromkeys(("medquad", "mist", "masc", "movie_reviews"), 9e4)}
+_RAW_PROSE = {
+    "acl_abstracts": math.inf,
+    **dict.fromkeys(("medquad", "mist", "masc", "movie_reviews"), 9e4),
+}
 _LONGEST_RAW = 6000  # characters of one text
 
 
@@ -95,7 +98,9 @@ def held_out(sets: dict[str, Splits]) -> set[str]:
             if corpora.split_of(key) != "train":
                 texts += _SENTENCE_END.split(text)
     for name in filter(sources.is_present, ("negex", "open_i")):
-        texts += [part for text in _texts(sources.files(name)) for part in _SENTENCE_END.split(text)]
+        texts += [
+            part for text in _texts(sources.files(name)) for part in _SENTENCE_END.split(text)
+        ]
     return set(map(fingerprint, texts))
 
 

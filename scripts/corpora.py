@@ -162,5 +162,3 @@ def raw_part(name: str, split: str) -> dict[str, str]:
     if name == "mist":
         return {key: text for key, text in texts.items() if mist.split_of(key) == split}
     return {key: text for key, text in texts.items() if split_of(key) == split}
-
-

@@ -14,7 +14,6 @@ from spacy_negscope.apps import prediction
 from spacy_negscope.core.kinds import (
     HEDGE,
     NEGATION,
-    TASKS,
 )
 from spacy_negscope.core.records import Record
 from spacy_negscope.evaluation.scorer import Scores, score_pairs

@@ -36,7 +36,10 @@ def _count(model: Engine, gate: Gate, records: list[Record]) -> Counter[tuple[st
         windows, ids, gate.opens(ids), found_cues(model, windows), strict=True
     ):
         record = records[window.doc]
-        tasks = [TASKS.index((kind, record.conventions.get(kind, "bioscope"))) for kind in ASSERTION_KINDS]
+        tasks = [
+            TASKS.index((kind, record.conventions.get(kind, "bioscope")))
+            for kind in ASSERTION_KINDS
+        ]
         opens = bool(flags[tasks].any())
         counts["text", opens] += len(own)
         counts["the model's cues", opens] += sum(cue.task in tasks for cue in cues)

@@ -42,5 +42,6 @@ def plain_modals(sentences: Iterable[Record], labelled: Sequence[Record]) -> lis
     return [
         replace(sentence, mentions=[])
         for sentence in sentences
-        if sum(word in often for word in _WORD.findall(sentence.text.lower())) == len(sentence.mentions)
+        if sum(word in often for word in _WORD.findall(sentence.text.lower()))
+        == len(sentence.mentions)
     ]

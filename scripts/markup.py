@@ -104,7 +104,9 @@ def _owner(text: str, cues: list[Cue], start: int, end: int, tag: str) -> Cue:
 
 def _section_reach(marked: Marked, heading: Cue) -> list[Range]:
     start = heading.parts[-1][1]
-    later = [cue.parts[0][0] for cue in marked.cues if cue.tag[0] == "#" and cue.parts[0][0] >= start]
+    later = [
+        cue.parts[0][0] for cue in marked.cues if cue.tag[0] == "#" and cue.parts[0][0] >= start
+    ]
     section = [(start, min([len(marked.text), *later]))]
     if heading.tag in _WHOLE_SECTION:
         return list(subtract(section, marked.exempt))
@@ -133,7 +135,9 @@ def to_kim_record(source: str, id: str = "") -> Record:
     """A text with the cues and scopes of hedges alone."""
     record = to_record(source, id)
     marks = [Mark(m.kind, m.type, m.cue, scope=m.reach) for m in record.of_kind(HEDGE)]
-    return Record(record.text, marks, id, layers_of([HEDGE], CUE, SCOPE), conventions={HEDGE: "kim"})
+    return Record(
+        record.text, marks, id, layers_of([HEDGE], CUE, SCOPE), conventions={HEDGE: "kim"}
+    )
 
 
 def to_mention_record(source: str, id: str = "") -> Record:

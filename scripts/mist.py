@@ -67,7 +67,9 @@ def sentences(split: str) -> Iterator[Record]:
     for key, file in _papers("instance-wise"):
         for rows in _sentences(file) if split_of(key) == split else ():
             text, ranges = detokenize([row[0] for row in rows])
-            record = Record(text, id=key, layers=frozenset([CUE[HEDGE]]), conventions={HEDGE: "kim"})
+            record = Record(
+                text, id=key, layers=frozenset([CUE[HEDGE]]), conventions={HEDGE: "kim"}
+            )
             for (word, label, *_), chars in zip(rows, ranges, strict=True):
                 if label != "_":
                     type = _type(word.lower(), set(label.split("-")))

@@ -11,7 +11,6 @@ from spacy_negscope.core.errors import check_choice
 from spacy_negscope.core.kinds import (
     HEDGE,
     NEGATION,
-    TASKS,
 )
 
 from .experiment import COMPONENT, CONFIGS, TASKS, fit, score

@@ -9,7 +9,6 @@ from spacy_negscope.cli import run
 from spacy_negscope.core.errors import check_choice
 from spacy_negscope.core.kinds import (
     HEDGE,
-    TASKS,
 )
 from spacy_negscope.registry import SMALL_ENCODER
 

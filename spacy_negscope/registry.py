@@ -13,9 +13,9 @@ from thinc.api import Model, Optimizer
 
 from .core.errors import NegscopeError, check_choice, require
 from .core.kinds import ASSERTION_KINDS, CUE, HEDGE, NEGATION, REACH, SCOPE
-from .lang import PROFILES
+from .lang import ENGLISH, PROFILES
 
-SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+SMALL_ENCODER = ENGLISH.encoder
 
 
 @Language.factory(
@@ -91,7 +91,9 @@ def _clashes(nlp: Language, component: Any) -> Iterator[str]:
             f"Other code has registered {', '.join(taken)}, and that stays, so it does not give "
             f"the answers of {component.name}. Rename yours, or read the span groups."
         )
-    twins = [n for n, other in nlp.pipeline if type(other) is type(component) and n != component.name]
+    twins = [
+        n for n, other in nlp.pipeline if type(other) is type(component) and n != component.name
+    ]
     if twins and component.cues == "predict":
         yield (
             f"{component.name} and {twins[0]} write the same span groups, so the later one "

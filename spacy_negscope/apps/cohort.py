@@ -41,26 +41,34 @@ class _Tally:
             self.rank, self.evidence = rank, tuple(row[name] for name in _EVIDENCE)
 
 
-def summarize(
-    rows: Iterable[dict[str, Any]], column: str, labels: Sequence[str]
-) -> Iterator[dict[str, Any]]:
-    """`rows` also has one without a label for each note that has no mention."""
-    patients: dict[Any, dict[str, _Tally]] = {}
-    known = dict.fromkeys(labels)
-    for row in rows:
-        tallies = patients.setdefault(str(row[column]).strip(), defaultdict(_Tally))
-        if "label" in row:
-            tallies[row["label"]].add(row)
-            known[row["label"]] = None
-    name = f"input_{column}" if column.lower() in columns() else column
-    counted = [name for name, type in columns().items() if type is int]
-    for patient, tallies in patients.items():
-        for label in list(known if len(known) <= MOST_LABELS else tallies) or [""]:
-            tally = tallies.get(label) or _Tally()
-            yield {
-                name: patient,
-                "label": label,
-                "verdict": VERDICTS[tally.rank[0]],
-                **{key: tally.counts[key] for key in counted},
-                **dict(zip(_EVIDENCE, tally.evidence, strict=True)),
-            }
+class Cohort:
+    """The rows of all patients, as often as is needed.
+
+    rows: Those of the mentions, and one without a label for each note that has none.
+    key: Where a row has its patient. column: What the output calls that.
+    """
+
+    def __init__(
+        self, rows: Iterable[dict[str, Any]], key: str, column: str, labels: Sequence[str]
+    ):
+        self.column = f"input_{column}" if column.lower() in columns() else column
+        self.patients: dict[str, dict[str, _Tally]] = {}
+        self.labels = dict.fromkeys(labels)
+        for row in rows:
+            tallies = self.patients.setdefault(row[key], defaultdict(_Tally))
+            if "label" in row:
+                tallies[row["label"]].add(row)
+                self.labels[row["label"]] = None
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        counted = [name for name, type in columns().items() if type is int]
+        for patient, tallies in self.patients.items():
+            for label in list(self.labels if len(self.labels) <= MOST_LABELS else tallies) or [""]:
+                tally = tallies.get(label) or _Tally()
+                yield {
+                    self.column: patient,
+                    "label": label,
+                    "verdict": VERDICTS[tally.rank[0]],
+                    **{name: tally.counts[name] for name in counted},
+                    **dict(zip(_EVIDENCE, tally.evidence, strict=True)),
+                }

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from glob import escape
 from itertools import islice
@@ -70,13 +70,17 @@ class Journal:
     @staticmethod
     def _open(output: Path, path: Path) -> IO[bytes]:
         path.parent.mkdir(parents=True, exist_ok=True)
-        file = open(path, "r+b", opener=lambda name, flags: os.open(name, flags | os.O_CREAT, 0o600))  # noqa: SIM115
+        file = open(
+            path, "r+b", opener=lambda name, flags: os.open(name, flags | os.O_CREAT, 0o600)
+        )  # noqa: SIM115
         try:
             if hasattr(os, "lockf"):
                 os.lockf(file.fileno(), os.F_TLOCK, 0)
         except (BlockingIOError, PermissionError):
             file.close()
-            raise NegscopeError(f"Another job is writing {output}. Wait for it, or stop it.") from None
+            raise NegscopeError(
+                f"Another job is writing {output}. Wait for it, or stop it."
+            ) from None
         if not b'{"negscope_job"'.startswith(file.peek(15)[:15]):  # type: ignore[attr-defined]
             file.close()
             raise NegscopeError(f"{path} is in the way, and is not ours. Move it.")
@@ -101,9 +105,11 @@ class Journal:
 
     def run(
         self, job: Callable[[list[Any]], list[Any]], items: Iterable[Any], processes: int
-    ) -> Iterator[int]:
+    ) -> Generator[int, None, None]:
         """Do what is left, and yield the size of each chunk once it is safe."""
-        for count, line in run_chunks(_Entry(job), chunks(islice(items, self.done, None)), processes):
+        for count, line in run_chunks(
+            _Entry(job), chunks(islice(items, self.done, None)), processes
+        ):
             self.file.write(line)
             self.file.flush()
             self.done += count

@@ -1,81 +1,29 @@
 """From rows of text to one row for each mention."""
 
-import json
 import warnings
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..core.assertion import ANSWERS
 from ..core.errors import NegscopeError, UnlearnedError
 from ..core.files import Options
 from ..core.ranges import Range
 from ..core.records import Mention
-from ..formats import jsonl, rows
-from ..formats.mention_table import COLUMNS
 from ..formats.tokens import sentences_of
 from ..pipeline import extensions
 from . import prediction
+from .notes import MARKED, Note, make_note
 from .terms import Term, TermFinder, as_terms
 from .workers import chunks, run_chunks
 
-MARKED = "_marked"  # for the review page: where the term and the cues stand in the sentence
-_OFFSET_KEYS = ("mentions", "spans", "entities", "ents")
 _AROUND = 300  # the most characters of a sentence on either side of a mention
-
-
-class Note(NamedTuple):
-    text: str
-    id: str
-    own: dict[str, Any]  # the other columns, under the names that they get in the output
-    offsets: list[Mention]
-
-
-def make_note(cells: Mapping[str, Any], default_id: str, options: Options, offsets: bool) -> Note:
-    text = jsonl.text_of(cells, options.column)
-    prediction.check_length(text)
-    id_key, text_key = rows.id_key(list(cells), options), rows.key_like(cells, options.column)
-    id = "" if id_key is None or cells[id_key] is None else str(cells[id_key]).strip()
-    own = {}
-    for name, cell in cells.items():
-        if name != text_key and not (name == id_key and name.lower() == "id"):
-            while name.lower() in COLUMNS or name == MARKED or name in own:
-                name = f"input_{name}"
-            own[name] = cell
-    rows.dumps([id, list(map(str, own.values())), list(own)]).encode()  # as for the text
-    return Note(text, id or default_id, own, _offsets(text, cells) if offsets else [])
-
-
-def _offsets(text: str, cells: Mapping[str, Any]) -> list[Mention]:
-    named = {name.lower(): cell for name, cell in cells.items()}
-    if key := next((key for key in _OFFSET_KEYS if key in named), None):
-        items = json.loads(named[key] or "[]") if isinstance(named[key], str) else named[key]
-    elif {"start", "end"} <= named.keys():
-        edges = {k: int(named[k]) for k in ("start", "end") if named[k] not in ("", None)}
-        items = [{**edges, "label": named.get("label")}] if edges else []
-    else:
-        raise NegscopeError(
-            "there are no offsets ('start' and 'end', or a list under 'mentions' or 'spans'). "
-            "Give --terms or --pipeline to find mentions."
-        )
-    found = []
-    for item in items or ():
-        start, end, label = (
-            (item["start"], item["end"], item.get("label")) if isinstance(item, Mapping) else (*item, "")[:3]
-        )
-        jsonl.ranges_in(text, [(start, end)])
-        if not text[start:end].strip():
-            raise NegscopeError(f"the mention from {start} to {end} holds no text. Correct it.")
-        label = "" if label in ANSWERS else label
-        found.append(Mention(start, end, label=str(label or text[start:end])))
-    return found
 
 
 @dataclass
@@ -92,6 +40,9 @@ class MentionJob:
     def __post_init__(self) -> None:
         if self.terms is not None and self.pipeline is not None:
             raise NegscopeError("Mentions come from terms or from a pipeline. Give only one.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {own.name: getattr(self, own.name) for own in fields(self)}
 
     @cached_property
     def nlp(self) -> Language:
@@ -115,6 +66,16 @@ class MentionJob:
             return TermFinder(self.terms, self.nlp)
         return spacy.load(self.pipeline) if isinstance(self.pipeline, str | Path) else self.pipeline
 
+    @property
+    def labels(self) -> list[str]:
+        """Those that are known before any text is read."""
+        if not isinstance(self.finder, TermFinder):
+            return []
+        patterns = (
+            label or "term" for label, term in self.terms or () if not isinstance(term, str)
+        )
+        return [*(label for own in self.finder.labels.values() for label in own), *patterns]
+
     def _mentions(self, notes: Sequence[Note]) -> Iterable[list[Mention]]:
         if isinstance(self.finder, TermFinder):
             return (self.finder(note.text) for note in notes)
@@ -122,13 +83,17 @@ class MentionJob:
             return (note.offsets for note in notes)
         with prediction.bounded_vocabulary(self.finder):
             docs = self.finder.pipe(note.text for note in notes)
-            return [[Mention(e.start_char, e.end_char, label=e.label_) for e in d.ents] for d in docs]
+            return [
+                [Mention(e.start_char, e.end_char, label=e.label_) for e in d.ents] for d in docs
+            ]
 
     def __call__(self, notes: Sequence[Note]) -> list[dict[str, Any]]:
         results = []
         with prediction.bounded_vocabulary(self.nlp):
             pairs = list(zip(notes, self._mentions(notes), strict=True))
-            docs = self.nlp.pipe([note.text for note, found in pairs if found], batch_size=len(notes))
+            docs = self.nlp.pipe(
+                [note.text for note, found in pairs if found], batch_size=len(notes) or 1
+            )
             for note, found in pairs:
                 if found:
                     results += self._rows(note, found, next(docs))
@@ -140,7 +105,9 @@ class MentionJob:
         sentences, contexts = sentences_of(doc), self._component(self.nlp).context
         for start, end, *_, label in mentions:
             span: Any = doc.char_span(start, end, alignment_mode="expand")
-            cues = extensions.assertion_cues(span) + (extensions.context_cues(span) if contexts else ())
+            cues = extensions.assertion_cues(span) + (
+                extensions.context_cues(span) if contexts else ()
+            )
             left, right = _sentence(note.text, sentences, start, end)
             score = extensions.assertion_score(span)
             row = note.own | {
@@ -162,7 +129,9 @@ class MentionJob:
 
 
 def _sentence(text: str, sentences: list[Range], start: int, end: int) -> Range:
-    first, last = (max(bisect_right(sentences, (edge, len(text))) - 1, 0) for edge in (start, end - 1))
+    first, last = (
+        max(bisect_right(sentences, (edge, len(text))) - 1, 0) for edge in (start, end - 1)
+    )
     left, right = min(sentences[first][0], start), max(sentences[last][1], end)
     if start - left > _AROUND:
         left = max(text.find(" ", start - _AROUND, start) + 1, start - _AROUND)

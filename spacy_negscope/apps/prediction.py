@@ -1,16 +1,10 @@
 """Run a model over records."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from ..core.records import Mention
-from ..formats import jsonl
-from ..pipeline.extensions import assertion, context
-from .workers import chunks
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,11 +19,13 @@ from ..core.kinds import (
     CUE,
     layers_of,
 )
-from ..core.records import Record
-from ..evaluation.measures import judge
+from ..core.records import Mention, Record
+from ..formats import jsonl
 from ..formats.tokens import with_sentences
+from ..pipeline.extensions import assertion, context
 from ..pipeline.storage import read_marks, write_record
 from ..runtime import bundle
+from .workers import chunks
 
 NAME = "negation_scope"
 MAX_LENGTH = 1_000_000  # spaCy's own
@@ -97,7 +93,10 @@ def predict(
     for chunk in chunks(records):
         with bounded_vocabulary(nlp):
             docs = nlp.pipe(map(prepared, chunk), batch_size=len(chunk))
-            answers = [(read_marks(d), _answered(d, r, pipe.context)) for d, r in zip(docs, chunk, strict=True)]
+            answers = [
+                (read_marks(d), _answered(d, r, pipe.context))
+                for d, r in zip(docs, chunk, strict=True)
+            ]
         for record, (marks, mentions) in zip(chunk, answers, strict=True):
             own = {"layers": layers, "partial": frozenset(), "conventions": pipe.conventions}
             yield replace(record, marks=marks, mentions=mentions, **own)
@@ -121,6 +120,9 @@ class AnnotateJob:
     @cached_property
     def nlp(self) -> Language:
         return load(self.model, cues="predict", **self.settings)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"model": self.model, "settings": self.settings}
 
     def __call__(self, records: list[Record]) -> list[dict[str, Any]]:
         return list(map(jsonl.to_dict, predict(self.nlp, records, keep_sentences=True)))

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..core.files import write_text
 from ..formats.mention_table import COLUMNS
-from .mentions import MARKED
+from .notes import MARKED
 
 _PAGE = Path(__file__).with_name("review.html")
 
@@ -29,7 +29,9 @@ def _pieces(row: dict[str, Any]) -> list[tuple[str, str]]:
 def write(rows: Iterable[dict[str, Any]], path: Path) -> None:
     items = [
         {
-            **{name: row[name] for name in ("id", "label", "assertion", "context", "score", "cues")},
+            **{
+                name: row[name] for name in ("id", "label", "assertion", "context", "score", "cues")
+            },
             "own": {name: str(row[name])[:80] for name in row if name not in (*COLUMNS, MARKED)},
             "pieces": _pieces(row),
         }

@@ -1,22 +1,20 @@
 """Cues, scopes and assertions as columns of a Spark DataFrame."""
 
-from spacy.tokens import Span
-from spacy.util import minibatch
-from ..core.kinds import CONTEXT
-from ..pipeline import extensions
-from ..pipeline.storage import read_marks
-from .prediction import bounded_vocabulary
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import nullcontext
 from functools import lru_cache
 from typing import Any
 
 import spacy
 from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
+from spacy.util import minibatch
 
 from ..core.errors import NegscopeError, require
+from ..core.kinds import CONTEXT
+from ..pipeline import extensions
+from ..pipeline.storage import read_marks
+from .prediction import bounded_vocabulary
 
 _RANGES = "array<struct<start:int,end:int>>"
 _SCOPE = (
@@ -53,7 +51,9 @@ def add_scopes(
     functions = require("pyspark.sql.functions", "spark")
     pandas = require("pandas", "spark")
     texts = _column(df, text)
-    spans = functions.to_json(_column(df, mentions)) if mentions else functions.lit(None).cast("string")
+    spans = (
+        functions.to_json(_column(df, mentions)) if mentions else functions.lit(None).cast("string")
+    )
     if _named(df, output):
         raise NegscopeError(f"The column {output!r} exists. Pass another name as output.")
     if df.select(texts).dtypes[0][1] not in ("string", "void"):
@@ -62,7 +62,11 @@ def add_scopes(
     # Spark runs one task for each core.
     settings["model"] = {"threads": 1, **settings.get("model", {})}
     key = json.dumps(settings, sort_keys=True)
-    fields = _FIELDS | (_CONTEXT_FIELDS if settings.get("context") else {}) | (_SCORE_FIELDS if scores else {})
+    fields = (
+        _FIELDS
+        | (_CONTEXT_FIELDS if settings.get("context") else {})
+        | (_SCORE_FIELDS if scores else {})
+    )
     _pipeline(lang, key)  # a wrong setting fails here, once, and not in every row
 
     def annotate(batches: Iterator[Any]) -> Iterator[Any]:
@@ -112,7 +116,9 @@ def _rows(nlp: Language, inputs: list[tuple[Any, Any]], fields: list[str]) -> li
     """One row must not lose the job, so a batch that fails is read again row by row."""
     rows: list[dict[str, Any]] = [{} for _ in inputs]
     try:
-        present = [(row, *pair) for row, pair in zip(rows, inputs, strict=True) if isinstance(pair[0], str)]
+        present = [
+            (row, *pair) for row, pair in zip(rows, inputs, strict=True) if isinstance(pair[0], str)
+        ]
         docs = nlp.pipe(text for _, text, _ in present)
         for (row, text, mentions), doc in zip(present, docs, strict=True):
             _fill(row, doc, len(text), mentions, fields)
@@ -136,11 +142,18 @@ def _fill(row: dict[str, Any], doc: Doc, length: int, mentions: Any, fields: lis
         for scope in extensions.scopes(doc)
     ]
     row["contexts"] = [
-        {"kind": mark.kind, "cue": _ranges(mark.cue), "reach": _ranges(mark.reach), "score": mark.score}
+        {
+            "kind": mark.kind,
+            "cue": _ranges(mark.cue),
+            "reach": _ranges(mark.reach),
+            "score": mark.score,
+        }
         for mark in read_marks(doc, [CONTEXT])
     ]
     if isinstance(mentions, str):
-        spans = [None if item is None else _span(doc, length, item) for item in json.loads(mentions)]
+        spans = [
+            None if item is None else _span(doc, length, item) for item in json.loads(mentions)
+        ]
         for name in _GETTERS.keys() & fields:
             row[name] = [None if span is None else _GETTERS[name](span) for span in spans]
 

@@ -67,8 +67,13 @@ def _from_table(path: Path, lines: Iterable[tuple[int, list[Any]]]) -> Iterator[
     label, term = None, None
     for place, (_, cells) in enumerate(head):
         names = [cell.lower() for cell in cells]
-        found = [next((i for i, n in enumerate(names) if n in own), None) for own in (_LABEL_COLUMNS, _TERM_COLUMNS)]
-        if found[1] is not None and (found[0] is not None or not any(c for _, row in head[:place] for c in row)):
+        found = [
+            next((i for i, n in enumerate(names) if n in own), None)
+            for own in (_LABEL_COLUMNS, _TERM_COLUMNS)
+        ]
+        if found[1] is not None and (
+            found[0] is not None or not any(c for _, row in head[:place] for c in row)
+        ):
             (label, term), head = found, head[place + 1 :]
             break
     for number, cells in chain(head, table):
@@ -94,10 +99,14 @@ def as_terms(given: Any) -> list[Term]:
     if isinstance(given, str | Path):
         return read_terms(Path(given))
     if isinstance(given, Mapping):
-        return [(k, t) for k, own in given.items() for t in ([own] if isinstance(own, str) else own)]
+        return [
+            (k, t) for k, own in given.items() for t in ([own] if isinstance(own, str) else own)
+        ]
     return [
-        ("", item) if isinstance(item, str)
-        else (item["label"], item["pattern"]) if isinstance(item, Mapping)
+        ("", item)
+        if isinstance(item, str)
+        else (item["label"], item["pattern"])
+        if isinstance(item, Mapping)
         else (item[0], item[1])
         for item in given
     ]

@@ -6,16 +6,18 @@ from typer import Argument
 
 from ..evaluation.agreement import agreement
 from ..evaluation.pairing import line_up
-from .common import AsJson, read_annotated
+from . import options
+from .common import read_annotated
 
 
 def agree(
     a: Annotated[Path, Argument(help="One labelling.")],
     b: Annotated[Path, Argument(help="Another, of the same texts.")],
-    as_json: AsJson = False,
+    encoding: options.Encoding = "utf-8",
+    as_json: options.AsJson = False,
 ) -> None:
     """Compare two labellings: Cohen's kappa and the disagreements."""
-    result = agreement(line_up([(str(path), read_annotated(path)) for path in (a, b)]))
+    result = agreement(line_up([(str(path), read_annotated(path, encoding)) for path in (a, b)]))
     if as_json:
         print(json.dumps(result, indent=1))
         return

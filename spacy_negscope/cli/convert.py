@@ -5,7 +5,9 @@ from typing import Annotated
 from typer import Argument
 
 from .. import formats
-from .common import Column, From, IdColumn, To, save, tell
+from ..core.files import Options
+from . import options
+from .common import check_output, save, tell
 
 
 def convert(
@@ -13,21 +15,18 @@ def convert(
     output: Annotated[
         Path, Argument(help="A .spacy, .jsonl, .xml or .sem file, or a folder for BRAT.")
     ],
-    source: From = None,
-    to: To = None,
-    column: Column = None,
-    id_column: IdColumn = None,
+    source: options.From = None,
+    to: options.To = None,
+    column: options.Column = "text",
+    id_column: options.IdColumn = None,
+    encoding: options.Encoding = "utf-8",
 ) -> None:
     """Convert annotations to another format.
 
     What could not be read, or the output cannot hold, is counted.
     """
     unread: Counter[str] = Counter()
-    save(
-        formats.read(
-            input, source, column=column, id_column=id_column, output=output, unread=unread
-        ),
-        output,
-        to,
-    )
+    check_output(output, input)
+    reading = Options(column, id_column, encoding)
+    save(formats.read(input, source, reading, output=output, unread=unread), output, to)
     tell("Not read", unread)

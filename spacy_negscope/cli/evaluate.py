@@ -6,21 +6,25 @@ from typer import Argument, Option
 
 from ..apps import prediction
 from ..core.errors import NegscopeError
-from ..core.kinds import (
-    ASSERTION_KINDS,
-)
+from ..core.kinds import ASSERTION_KINDS
 from ..evaluation import cue_errors, report
 from ..evaluation.pairing import line_up
 from ..evaluation.scorer import score_pairs
-from .common import AsJson, Model, read_annotated, save
+from . import options
+from .common import check_output, read_annotated, save
 
 
 def evaluate(
-    gold: Annotated[Path, Argument(help="The gold annotations.")],
+    gold: Annotated[Path, Argument(help="The gold annotations, or a corrected table of mentions.")],
     predicted: Annotated[
         Path | None, Argument(help="The predictions. [default: run the model on the raw text]")
     ] = None,
-    model: Model = None,
+    model: options.Model = None,
+    mode: options.Mode = None,
+    lang: options.Lang = None,
+    context: options.Context = None,
+    extra_cues: options.ExtraCues = None,
+    ignore_cues: options.IgnoreCues = None,
     given_cues: Annotated[
         bool, Option("--given-cues", help="Give the model the gold cues and sentences.")
     ] = False,
@@ -30,16 +34,24 @@ def evaluate(
     bootstrap: Annotated[int, Option(min=0, help="Samples for the 95% intervals.")] = 1000,
     errors: Annotated[int, Option(min=0, help="List this many false and missed cues.")] = 0,
     roc: Annotated[Path | None, Option(help="Plot the cues' ROC curve to this image.")] = None,
-    as_json: AsJson = False,
+    encoding: options.Encoding = "utf-8",
+    as_json: options.AsJson = False,
 ) -> None:
     """Score predictions, or a model, against gold annotations."""
-    records = read_annotated(gold)
-    if predicted and (model or given_cues):
-        raise NegscopeError("Predictions need no model. Drop them, or --model and --given-cues.")
+    for path in (output, roc):
+        check_output(path, gold, predicted, extra_cues, ignore_cues)
+    settings = options.model_settings(
+        extra_cues, ignore_cues, encoding, mode=mode, lang=lang, context=context
+    )
+    records = read_annotated(gold, encoding)
+    if predicted and (model or given_cues or settings):
+        raise NegscopeError("Predictions need no model. Drop them, or the model's options.")
     if predicted:
-        pairs = line_up([(str(gold), records), (str(predicted), read_annotated(predicted))])
+        pairs = line_up(
+            [(str(gold), records), (str(predicted), read_annotated(predicted, encoding))]
+        )
     else:
-        pairs = prediction.against_gold(model, records, given_cues=given_cues)
+        pairs = prediction.against_gold(model, records, given_cues=given_cues, **settings)
     result: dict[str, Any] = {"scores": score_pairs(pairs, bootstrap)}
     kinds = [kind for kind in ASSERTION_KINDS if any(kind in record.kinds for record in records)]
     if errors:

@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +6,8 @@ from typer import Argument, Option
 
 from ..core.errors import require
 from ..evaluation import report, statistics
-from .common import read_annotated
+from . import options
+from .common import check_output, read_annotated, say
 
 _TAGGER = "en_core_web_sm"
 
@@ -19,14 +19,18 @@ def stats(
         str | None,
         Option(help=f"A spaCy pipeline for parts of speech. [default: {_TAGGER}, if installed]"),
     ] = None,
+    encoding: options.Encoding = "utf-8",
 ) -> None:
     """Write corpus statistics and plots to one HTML page."""
     require("matplotlib", "plots")
+    check_output(output, *inputs)
     nlp = None
     if tagger or spacy.util.is_package(_TAGGER):
         nlp = spacy.load(tagger or _TAGGER, exclude=["parser", "ner", "lemmatizer"])
     else:
-        print(f"For parts of speech, run: python -m spacy download {_TAGGER}", file=sys.stderr)
-    corpora = [statistics.collect(str(path), read_annotated(path), nlp) for path in inputs]
+        say(f"For parts of speech, run: python -m spacy download {_TAGGER}")
+    corpora = [
+        statistics.collect(str(path), read_annotated(path, encoding), nlp) for path in inputs
+    ]
     report.write_page(corpora, output)
-    print(f"Wrote {output}", file=sys.stderr)
+    say(f"Wrote {output}")

@@ -6,7 +6,7 @@ from spacy.util import load_config
 from typer import Argument, Context, Option
 
 from ..training import loop
-from .common import GpuId
+from .options import GpuId
 
 
 def train(

@@ -74,7 +74,9 @@ class _Unpacking(io.RawIOBase):
         try:
             count = self.file.readinto(buffer)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise NegscopeError(f"{self.path} is no whole gzip file ({error}). Copy it again.") from None
+            raise NegscopeError(
+                f"{self.path} is no whole gzip file ({error}). Copy it again."
+            ) from None
         check_unpacked(self.path, self.file.tell())
         return count
 

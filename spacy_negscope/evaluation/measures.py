@@ -195,11 +195,15 @@ def count(gold: Record, found: Record, kinds: Sequence[str]) -> list[Tally]:
         count_mention(tallies[bisect_right(starts, mention.start) - 1], mention, answer)
     for kind in complete:
         if REACH[kind] in (gold.layers - gold.partial) & found.layers:
-            sides = (words(tuple(r for m in x.of_kind(kind) for r in m.reach)) for x in (gold, found))
+            sides = (
+                words(tuple(r for m in x.of_kind(kind) for r in m.reach)) for x in (gold, found)
+            )
             truth, answered = sides
             for word in truth | answered:
                 tally = tallies[bisect_right(starts, words.grid.starts[word]) - 1]
-                _match(tally, f"{REACH[kind]}_words", word in truth or None, word in answered or None)
+                _match(
+                    tally, f"{REACH[kind]}_words", word in truth or None, word in answered or None
+                )
     return tallies
 
 
@@ -226,7 +230,9 @@ def judge(record: Record, mentions: Sequence[Mention]) -> list[Mention]:
 def count_mention(tally: Tally, truth: Mention, answer: Mention) -> None:
     if truth.assertion and answer.assertion:
         for label in (NEGATED, HEDGED):
-            _match(tally, label, truth.assertion == label or None, answer.assertion == label or None)
+            _match(
+                tally, label, truth.assertion == label or None, answer.assertion == label or None
+            )
     if truth.context is not None and answer.context is not None:
         for kind in CONTEXT_KINDS:
             _match(tally, kind, kind in truth.context or None, kind in answer.context or None)

@@ -66,7 +66,9 @@ def _examples(model: Graphs, records: Iterable[Record], layout: Layout) -> Examp
         other[:, pieces.bounds[:-1]] = other[:, pieces.bounds[1:] - 1] = False
         for cue in found_cues(model, windows):
             slot, origin = layout.slots.index(cue.task.name), pieces.bounds[cue.window]
-            own = [origin + i for row in cue.rows for i in range(pieces.first[row], pieces.last[row])]
+            own = [
+                origin + i for row in cue.rows for i in range(pieces.first[row], pieces.last[row])
+            ]
             other[slot, own] = False
             if own:
                 examples.cues.append(cells[own] + slot)
@@ -116,9 +118,7 @@ def fit(examples: Examples, embeddings: Tensor, slots: int) -> NDArray:
     )
     owners = torch.repeat_interleave(torch.tensor([len(cells) for cells in examples.cues]))
     embeddings = nn.functional.normalize(embeddings, dim=1) * 8
-    network = nn.Sequential(
-        nn.Linear(embeddings.shape[1], 16), nn.GELU(), nn.Linear(16, slots)
-    )
+    network = nn.Sequential(nn.Linear(embeddings.shape[1], 16), nn.GELU(), nn.Linear(16, slots))
     pair_weights = torch.zeros(2 * BUCKETS, slots, requires_grad=True)
     piece_weights = torch.zeros(len(embeddings), slots, requires_grad=True)
     optimizer = torch.optim.Adam(network.parameters(), lr=0.02)

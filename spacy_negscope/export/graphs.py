@@ -120,6 +120,11 @@ def head_files(heads: Any) -> dict[str, bytes]:
 def small_files(encoder: SmallEncoder) -> dict[str, bytes]:
     graph = _SmallGraph(encoder)
     places = torch.arange(4)
-    inputs = {"ids": torch.ones(4, 2).long(), "features": places, "before": places, "after": 3 - places}
+    inputs = {
+        "ids": torch.ones(4, 2).long(),
+        "features": places,
+        "before": places,
+        "after": 3 - places,
+    }
     data = _to_onnx(graph, {name: (example, {0: "tokens"}) for name, example in inputs.items()})
     return {bundle.ENCODER: data, bundle.TOKENIZER: encoder.spec["tokenizer"].encode()}

@@ -82,7 +82,9 @@ def export(nlp: Language) -> dict[str, bytes]:
     else:
         upstream, components = _upstream(nlp, pipe), nlp.config.interpolate()["components"]
         config = components[(upstream or pipe).name]["model"]
-        files[bundle.TOK2VEC_CONFIG] = json.dumps(config if upstream else config["tok2vec"]).encode()
+        files[bundle.TOK2VEC_CONFIG] = json.dumps(
+            config if upstream else config["tok2vec"]
+        ).encode()
         files[bundle.TOK2VEC] = (upstream.model if upstream else model.tok2vec).to_bytes()
     return bundle.seal(files, meta)
 

@@ -1,6 +1,5 @@
 """BioScope XML, which CoNLL-2010 shares, and Szeged's variant with typed cues and no scopes."""
 
-from ..core.files import Options
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,7 @@ from xml.etree.ElementTree import Element
 from xml.sax.saxutils import escape, quoteattr
 
 from ..core.errors import NegscopeError
-from ..core.files import atomic, read_xml
+from ..core.files import Options, atomic, read_xml
 from ..core.kinds import (
     ASSERTION_KINDS,
     CUE,

@@ -1,32 +1,26 @@
 """Folders of BRAT files, and our own scheme for them."""
 
-from ..core.files import Options
-from codecs import BOM_UTF8
-from functools import cache
-from . import brat_corpora
-from .stamps import mark_named, needs_version_2, other_conventions
-from .standoff import Standoff, parse
 import re
+from codecs import BOM_UTF8
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
-from ..core.assertion import AFFIRMED, HEDGED, NEGATED
 from ..core.errors import NegscopeError
-from ..core.files import atomic, read_lines, read_text
+from ..core.files import Options, atomic, read_lines, read_text
 from ..core.kinds import (
     ASSERTION_KINDS,
     CUE,
-    HEDGE,
     NEGATION,
-    REACH,
     SCOPE,
-    kind_and_type,
     layers_of,
 )
 from ..core.ranges import Ranges, tidy
-from ..core.records import Mark, Mention, Record, layers_used
+from ..core.records import Mark, Record, layers_used
+from . import brat_corpora
+from .stamps import mark_named, needs_version_2, other_conventions
+from .standoff import Standoff, parse
 
 _STAMP = "# spacy-negscope format "
 _CUE_PREFIX = "Cue_"
@@ -79,7 +73,9 @@ def read(path: Path, options: Options) -> Iterator[Record]:
     for stem in sorted({*texts, *annotations}) if path.is_dir() else [path.with_suffix("")]:
         file = annotations.get(stem, path)
         version, listed = listing(stem.parent)
-        cell, id = listed.get(stem.name, (" ".join(layers_of(ASSERTION_KINDS, CUE, SCOPE)), stem.name))
+        cell, id = listed.get(
+            stem.name, (" ".join(layers_of(ASSERTION_KINDS, CUE, SCOPE)), stem.name)
+        )
         if stem not in texts:
             raise NegscopeError(f"{file} has no text. Put {stem.name}.txt beside it.")
         if stem not in annotations:
@@ -114,7 +110,9 @@ def _own_marks(found: Standoff, path: Path, version: int | None) -> list[Mark]:
             cue_parts, scope, reach = parts
             if not cue_parts:
                 raise NegscopeError(f"{path}: the cue {id} holds no text. Delete it.")
-            marks.append(mark_named(type.removeprefix(_CUE_PREFIX), version, cue_parts, scope, reach))
+            marks.append(
+                mark_named(type.removeprefix(_CUE_PREFIX), version, cue_parts, scope, reach)
+            )
         elif id not in used:
             raise NegscopeError(f"{path}: the {type} {id} belongs to no cue. Link or delete it.")
     return sorted(marks, key=lambda mark: mark.cue)
@@ -135,7 +133,11 @@ def write(records: Iterable[Record], path: Path) -> Counter[str]:
             conventions = list(map("=".join, other_conventions(record).items()))
             version = 2 if conventions or needs_version_2(record) else version
             types |= {kind for kind in record.kinds if kind not in ASSERTION_KINDS}
-            cells = name, " ".join(sorted(record.layers) + conventions), " ".join(record.id.splitlines())
+            cells = (
+                name,
+                " ".join(sorted(record.layers) + conventions),
+                " ".join(record.id.splitlines()),
+            )
             ids.append("\t".join(cells) + "\n")
             types |= {_name(mark) for mark in record.marks}
             (folder / f"{name}.txt").write_text(record.text, "utf-8", newline="")
@@ -169,9 +171,7 @@ def _lines(record: Record) -> Iterator[str]:
             ("Reach", mark.reach),
         )
         for id, (type, ranges) in enumerate(entities, cue):
-            fragments = [
-                m for a, b in ranges for m in _FRAGMENT.finditer(record.text, a, b)
-            ]
+            fragments = [m for a, b in ranges for m in _FRAGMENT.finditer(record.text, a, b)]
             if fragments:
                 offsets = ";".join(f"{m.start()} {m.end()}" for m in fragments)
                 yield f"T{id}\t{type} {offsets}\t{' '.join(m.group() for m in fragments)}\n"

@@ -1,6 +1,5 @@
 """spaCy's DocBin."""
 
-from ..core.files import Options, open_bytes
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -11,7 +10,7 @@ from spacy.tokens import Doc, DocBin
 from srsly.msgpack import msgpack_decoders, msgpack_encoders
 
 from ..core.errors import NegscopeError
-from ..core.files import atomic
+from ..core.files import Options, atomic, open_bytes
 from ..core.records import Record
 from ..pipeline.storage import read_record, write_record
 from .tokens import english

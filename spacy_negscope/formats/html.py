@@ -4,7 +4,6 @@ Each cue has a numbered lane under the text. displaCy's span style cannot keep t
 scope in one lane, nor split a token at an affix, so this draws its own.
 """
 
-from ..core.kinds import ASSERTION_KINDS, CONTEXT, SCOPE
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -14,7 +13,9 @@ from pathlib import Path
 
 from ..core.files import atomic
 from ..core.kinds import (
-    NEGATION,
+    ASSERTION_KINDS,
+    CONTEXT,
+    SCOPE,
 )
 from ..core.ranges import overlap
 from ..core.records import Mark, Record
@@ -66,7 +67,9 @@ def _cell(mark: Mark, number: int, start: int, end: int) -> str:
 
 def fragment(record: Record) -> str:
     """A kind that has no scope shows its reach."""
-    marks = [Mark(m.kind, m.type, m.cue, m.scope if m.kind in SCOPE else m.reach) for m in record.marks]
+    marks = [
+        Mark(m.kind, m.type, m.cue, m.scope if m.kind in SCOPE else m.reach) for m in record.marks
+    ]
     cuts = {0, len(record.text), *(m.end() for m in re.finditer(r"\n|[^\S\n]+", record.text))}
     cuts |= {x for mark in marks for chars in mark.cue + mark.scope for x in chars}
     edges = sorted(cuts)

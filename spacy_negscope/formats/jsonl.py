@@ -1,16 +1,12 @@
 """Our JSONL: one text a line, with its scopes as character offsets. Plain texts read too."""
 
-from collections.abc import Mapping
-from ..core.files import DEFAULTS, Options
-from . import rows
-import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import NegscopeError, check_choice
-from ..core.files import atomic, read_lines
+from ..core.files import DEFAULTS, Options
 from ..core.kinds import (
     ASSERTION_KINDS,
     CONTEXT_KINDS,
@@ -25,6 +21,7 @@ from ..core.kinds import (
 )
 from ..core.ranges import Ranges
 from ..core.records import Mark, Mention, Record, layers_used
+from . import rows
 
 # A line is stamped 2 only where it holds contexts, so that earlier releases read all others.
 VERSION = 2
@@ -46,7 +43,9 @@ def read_objects(
 
 
 def read(path: Path, options: Options) -> Iterator[Record]:
-    return read_objects(path, lambda item: from_dict(with_id(item, options), options.column), options)
+    return read_objects(
+        path, lambda item: from_dict(with_id(item, options), options.column), options
+    )
 
 
 def with_id(item: dict[str, Any], options: Options) -> dict[str, Any]:
@@ -192,7 +191,9 @@ def _entry(mark: Mark, record: Record) -> dict[str, Any]:
 
 def to_dict(record: Record) -> dict[str, Any]:
     others = [kind for kind in record.kinds if kind not in ASSERTION_KINDS]
-    mentions = [m[: 4 if m.context is not None else 3 if m.assertion else 2] for m in record.mentions]
+    mentions = [
+        m[: 4 if m.context is not None else 3 if m.assertion else 2] for m in record.mentions
+    ]
     optional = {
         "partial": sorted(record.partial),
         "conventions": record.conventions,

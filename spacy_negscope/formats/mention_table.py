@@ -61,11 +61,15 @@ def read(path: Path, options: Options) -> Iterator[Record]:
         groups[key].append(found)
     for (id, sentence), own in groups.items():
         # A cue that is not in the sentence is the heading above it.
-        outside = (c for _, m, cues in own if m.context for c in cues if c.lower() not in sentence.lower())
+        outside = (
+            c for _, m, cues in own if m.context for c in cues if c.lower() not in sentence.lower()
+        )
         heading = "".join(f"{cue}:\n" for cue in islice(outside, 1))
         mentions = [mention.shift(len(heading)) for mention in _placed(sentence, own)]
         unread = {"mentions whose term stands twice in its sentence": len(own) - len(mentions)}
-        yield Record(heading + sentence, [], id, frozenset(), mentions=mentions, meta={"unread": unread})
+        yield Record(
+            heading + sentence, [], id, frozenset(), mentions=mentions, meta={"unread": unread}
+        )
 
 
 def _placed(sentence: str, own: Sequence[Any]) -> Iterator[Mention]:
@@ -77,6 +81,8 @@ def _placed(sentence: str, own: Sequence[Any]) -> Iterator[Mention]:
     pairs = list(zip(places, (mention for _, mention, _ in own), strict=True))
     votes = Counter(mention.start - place for starts, mention in pairs for place in starts)
     for starts, mention in pairs:
-        ranked = sorted(((votes[mention.start - s] * (s <= mention.start), s) for s in starts), reverse=True)
+        ranked = sorted(
+            ((votes[mention.start - s] * (s <= mention.start), s) for s in starts), reverse=True
+        )
         if len(ranked) == 1 or ranked[0][0] > ranked[1][0]:
             yield mention.shift(ranked[0][1] - mention.start)

@@ -1,28 +1,24 @@
 """Prodigy's span JSONL. A number in each label ties a scope to its cue."""
 
-from ..core.files import Options
-from itertools import compress
-from . import rows
-from ..core.kinds import KINDS, CONTEXT_KINDS
-from .stamps import mark_named, needs_version_2, other_conventions
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import compress, pairwise
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import NegscopeError
+from ..core.files import Options
 from ..core.kinds import (
     ASSERTION_KINDS,
     CUE,
     SCOPE,
-    kind_and_type,
     layers_of,
 )
 from ..core.ranges import Grid, Range, tidy
-from ..core.records import Mark, Record, layers_used
-from . import jsonl
+from ..core.records import Record, layers_used
+from . import jsonl, rows
+from .stamps import mark_named, needs_version_2, other_conventions
 from .tokens import english
 
 # A task is stamped 2 only where it holds contexts.

@@ -88,7 +88,9 @@ def read_table(path: Path, options: Options, unread: Counter[str]) -> Iterator[R
     else:
         raise _no_column(path, options, above)
     if count > 1:
-        raise NegscopeError(f"{path}, line {number}: two columns are {options.column!r}. Rename one.")
+        raise NegscopeError(
+            f"{path}, line {number}: two columns are {options.column!r}. Rename one."
+        )
     names = unique_names(cell.strip() for cell in cells)
     unit = "line" if TABLES.get(suffix_of(path), "csv") in ("csv", "tsv") else "row"
     for number, cells in rows:
@@ -156,7 +158,9 @@ def _objects(path: Path, unit: str, items: Iterable[Any], options: Options) -> I
         if isinstance(item, dict):
             yield row
         else:
-            options.bad_row(f'{row.place}: Each {unit} must be an object, such as {{"text": "..."}}.')
+            options.bad_row(
+                f'{row.place}: Each {unit} must be an object, such as {{"text": "..."}}.'
+            )
 
 
 def parse_each(rows: Iterable[Row], parse: Callable[[Row], Any], options: Options) -> Iterator[Any]:
@@ -208,5 +212,7 @@ def write_table(
             return sheets.write_excel(chain([list(types)], rows), scratch)
         else:  # Excel needs the byte order mark, and a pipe does not want it
             encoding = "utf-8" if path == STDOUT else "utf-8-sig"
-            delimited.write(chain([list(types)], rows), scratch, "\t" if format == "tsv" else ",", encoding)
+            delimited.write(
+                chain([list(types)], rows), scratch, "\t" if format == "tsv" else ",", encoding
+            )
     return Counter()

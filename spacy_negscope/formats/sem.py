@@ -1,6 +1,5 @@
 """*SEM 2012 columns: seven for the token, then `***` or three (cue, scope, event) per negation."""
 
-from ..core.files import Options
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -9,7 +8,7 @@ from itertools import groupby, repeat
 from pathlib import Path
 
 from ..core.errors import NegscopeError
-from ..core.files import read_lines, write_text
+from ..core.files import Options, read_lines, write_text
 from ..core.kinds import (
     CUE,
     NEGATION,
@@ -25,7 +24,11 @@ Row = tuple[int, list[str]]
 
 def read(path: Path, options: Options) -> Iterator[Record]:
     """One record per chapter."""
-    rows = ((n, _cells(path, n, line)) for n, line in read_lines(path, Options(encoding=options.encoding)) if line.strip())
+    rows = (
+        (n, _cells(path, n, line))
+        for n, line in read_lines(path, Options(encoding=options.encoding))
+        if line.strip()
+    )
     found = (list(block) for _, block in groupby(rows, key=lambda row: row[1][:2]))
     for chapter, group in groupby(found, key=lambda block: block[0][1][0]):
         blocks = list(group)

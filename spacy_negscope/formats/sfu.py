@@ -1,6 +1,5 @@
 """The SFU Review corpus: one review a file, with tokens, cues and linked scopes in XML."""
 
-from ..core.files import Options
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import repeat
@@ -8,7 +7,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from ..core.errors import NegscopeError
-from ..core.files import read_xml
+from ..core.files import Options, read_xml
 from ..core.kinds import (
     ASSERTION_KINDS,
     CUE,

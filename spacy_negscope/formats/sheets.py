@@ -20,7 +20,9 @@ _BATCH = 2000
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F])_")
 
 
-def read_excel(path: Path, fits: Callable[[list[str]], bool], unread: Counter[str]) -> Iterator[Cells]:
+def read_excel(
+    path: Path, fits: Callable[[list[str]], bool], unread: Counter[str]
+) -> Iterator[Cells]:
     """The first sheet in which a row near the top `fits`, or else the first of all."""
     openpyxl = require("openpyxl", "excel")
     try:
@@ -69,7 +71,9 @@ def write_excel(rows: Iterable[Sequence[Any]], path: Path) -> Counter[str]:
                 if type(cell) in (int, float) and abs(cell) < 1e15:
                     sheet.write_number(number, column, cell)
                 elif cell is not None and (cell := str(cell)):
-                    lost[f"cells' ends beyond {_EXCEL_CELL:,} characters"] += len(cell) > _EXCEL_CELL
+                    lost[f"cells' ends beyond {_EXCEL_CELL:,} characters"] += (
+                        len(cell) > _EXCEL_CELL
+                    )
                     cell = cell[:_EXCEL_CELL]
                     if cell.startswith("<r>") and cell.endswith("</r>"):  # or it is taken for XML
                         sheet.write_rich_string(number, column, cell[:1], cell[1:2], cell[2:], text)
@@ -110,7 +114,10 @@ def write_parquet(rows: Iterable[Sequence[Any]], path: Path, types: dict[str, ty
     with parquet.ParquetWriter(path, schema) as writer:
         for batch in minibatch(rows, 10 * _BATCH):
             columns = [
-                [None if cell is None or (cell == "" and type is not str) else type(cell) for cell in column]
+                [
+                    None if cell is None or (cell == "" and type is not str) else type(cell)
+                    for cell in column
+                ]
                 for column, type in zip(zip(*batch, strict=True), types.values(), strict=True)
             ]
             writer.write_table(arrow.table(columns, schema=schema))

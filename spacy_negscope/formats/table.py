@@ -50,4 +50,6 @@ def _rows(record: Record) -> Iterator[list[Any]]:
 
 def write(records: Iterable[Record], path: Path, format: str = "csv") -> Counter[str]:
     types = {name: float if name == "score" else str for name in COLUMNS}
-    return rows.write_table((row for record in records for row in _rows(record)), types, path, format)
+    return rows.write_table(
+        (row for record in records for row in _rows(record)), types, path, format
+    )

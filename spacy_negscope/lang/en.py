@@ -15,6 +15,8 @@ ENGLISH = Profile(
     "en",
     "English",
     model=Path(__file__).parent.parent / "model",
+    rehearsal=Path(__file__).with_name("en_rehearsal.txt"),
+    encoder="sentence-transformers/all-MiniLM-L6-v2",
     stop=re.compile(r"""[.!?]["'”’)\]]{0,3}(?=\s*?\n|\s+["'“‘(\[]?[A-Z]|[A-Z][a-z])"""),
     # "?sepsis" and "Fever? No"
     open_question=re.compile(

@@ -19,6 +19,8 @@ class Profile:
     code: str
     name: str = ""
     model: Path | None = None  # the bundled one
+    rehearsal: Path | None = None  # sentences on which fine-tuning keeps a model's old answers
+    encoder: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"  # to train from
     # The end of a sentence.
     stop: re.Pattern[str] = re.compile(
         r"""[.!?]["'”’»)\]]{0,3}(?=\s*?\n|\s+["'“‘«¿¡(\[]?[^\W\da-zß-ÿα-ωа-я])|[。！？]["”」』）]?"""

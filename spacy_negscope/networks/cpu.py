@@ -44,7 +44,10 @@ class PooledDropout(nn.Module):
         if not self.training or not self.rate:
             return values
         size = values.numel()
-        if len(self.pool) < 2 * size or (self.pool.dtype, self.pool.device) != (values.dtype, values.device):
+        if len(self.pool) < 2 * size or (self.pool.dtype, self.pool.device) != (
+            values.dtype,
+            values.device,
+        ):
             self.pool = nn.functional.dropout(values.new_ones(3 * size), self.rate)
         start = int(torch.randint(len(self.pool) - size, ()))
         return values * self.pool[start : start + size].view(values.shape)

@@ -22,7 +22,9 @@ def embedding(rows: int, width: int) -> nn.Embedding:
 
 
 class CueHead(nn.Module):
-    def __init__(self, *, width: int, hidden: int, slots: int, n_types: int, sections: bool, dropout: float):
+    def __init__(
+        self, *, width: int, hidden: int, slots: int, n_types: int, sections: bool, dropout: float
+    ):
         super().__init__()
         self.project = nn.Linear(width, hidden)
         self.features = embedding(SHAPES * GAPS, hidden)
@@ -110,15 +112,23 @@ class Heads(nn.Module):
         # The first edition had no sections, and no scope slot for Szeged.
         slots, first = spec.get("slots", len(FIRST_SLOTS)), "slots" not in spec
         self.cues = CueHead(
-            hidden=2 * spec["hidden"], slots=slots, n_types=spec["types"], sections=not first, **shared
+            hidden=2 * spec["hidden"],
+            slots=slots,
+            n_types=spec["types"],
+            sections=not first,
+            **shared,
         )
-        self.scopes = ScopeHead(hidden=spec["hidden"], depth=spec["depth"], slots=slots - first, **shared)
+        self.scopes = ScopeHead(
+            hidden=spec["hidden"], depth=spec["depth"], slots=slots - first, **shared
+        )
 
     def grown(self, old: Layout, new: Layout) -> "Heads":
         """A copy with the outputs of a layout that has more. New slots start as their kind's first."""
         heads = Heads({**self.spec, "slots": len(new.slots), "types": len(new.labels)})
         own, fresh = self.state_dict(), heads.state_dict()
-        heads.load_state_dict({k: own[k] if k in own and own[k].shape == v.shape else v for k, v in fresh.items()})
+        heads.load_state_dict(
+            {k: own[k] if k in own and own[k].shape == v.shape else v for k, v in fresh.items()}
+        )
         with torch.no_grad():
             for name in ("weight", "bias"):
                 before, after = (
@@ -131,7 +141,9 @@ class Heads(nn.Module):
                     if twin := _first_of_kind(old, slot):
                         after[number * N_TAGS : (number + 1) * N_TAGS] = before[old.tags(twin)]
                 layers = heads.cues.outputs
-                for layer, part in zip(layers, after.split([x.out_features for x in layers]), strict=True):
+                for layer, part in zip(
+                    layers, after.split([x.out_features for x in layers]), strict=True
+                ):
                     getattr(layer, name).copy_(part)
             rows = self.scopes.task.weight
             for number, slot in enumerate(new.slots):

@@ -68,7 +68,9 @@ class SmallEncoder(nn.Module):
     ) -> "SmallEncoder":
         pieces, source_width = table.shape
         spec = {"pieces": pieces, "source_width": source_width, "width": width}
-        encoder = cls(spec | {"dilations": dilations, "tokenizer": tokenizer, "line_marks": line_marks})
+        encoder = cls(
+            spec | {"dilations": dilations, "tokenizer": tokenizer, "line_marks": line_marks}
+        )
         encoder.words.start_from(table)
         return encoder
 

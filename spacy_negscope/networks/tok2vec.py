@@ -49,7 +49,9 @@ def _new_small(name: str, **settings: Any) -> SmallEncoder:
         else Encoder.pretrained(name, train_embeddings=False, line_marks=True)
     )
     spec = source.spec
-    return SmallEncoder.pretrained(source.table, spec["tokenizer"], line_marks=spec["line_marks"], **settings)
+    return SmallEncoder.pretrained(
+        source.table, spec["tokenizer"], line_marks=spec["line_marks"], **settings
+    )
 
 
 def _wrap(shim: EncoderShim) -> Tok2Vec:

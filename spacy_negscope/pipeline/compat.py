@@ -34,7 +34,9 @@ _GETTERS = {
     "negspacy": {"negex": is_negated},
     "medspacy": {"is_negated": is_negated, "is_uncertain": is_uncertain},
 }
-_CONTEXT_GETTERS = {"medspacy": {g.__name__: g for g in (is_family, is_historical, is_hypothetical)}}
+_CONTEXT_GETTERS = {
+    "medspacy": {g.__name__: g for g in (is_family, is_historical, is_hypothetical)}
+}
 
 
 class Compat:

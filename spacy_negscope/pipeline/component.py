@@ -84,7 +84,9 @@ class NegationScope(TrainablePipe):
             names = tuple(own.name for own in KINDS[kind].conventions)
             check_choice(f"{kind}_convention", convention, names)
         if not context and (kinds := sorted(steering.extra.keys() & CONTEXT_KINDS)):
-            raise NegscopeError(f"extra_cues has {kinds[0]!r}, which is a context. Set context=true.")
+            raise NegscopeError(
+                f"extra_cues has {kinds[0]!r}, which is a context. Set context=true."
+            )
         self.vocab, self.model, self.name, self.scorer = vocab, model, name, scorer
         # Settings stay out of `cfg`, which is saved and would override those given on loading.
         self.cfg: dict[str, Any] = {}

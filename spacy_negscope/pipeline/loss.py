@@ -66,22 +66,30 @@ class Loss:
         for task, gold in targets.cues.items():
             cues.classes(layout.tags(task), gold, self.cue_weight * classes[gold])
             if len(rows := (targets.sections[task] != UNKNOWN).nonzero()[0]):
-                cues.binary(rows, layout.section(task), targets.sections[task][rows], _SECTION_WEIGHT)
+                cues.binary(
+                    rows, layout.section(task), targets.sections[task][rows], _SECTION_WEIGHT
+                )
         if targets.cues:
             cues.classes(layout.types, targets.types, 1.0)
         if queries:
             scope_weight, boundary_weight = self._scope_weights(epoch)
             scopes.classes(tags.SCOPE_HEAD, targets.scopes, scope_weight)
-            scopes.classes(tags.REACH_HEAD, targets.reaches, self.reach_weight * targets.reach_weights)
+            scopes.classes(
+                tags.REACH_HEAD, targets.reaches, self.reach_weight * targets.reach_weights
+            )
             if boundary_weight:
-                each = map(self._boundary_targets, numpy.split(targets.scopes, queries.bounds[1:-1]))
+                each = map(
+                    self._boundary_targets, numpy.split(targets.scopes, queries.bounds[1:-1])
+                )
                 starts, ends = map(numpy.concatenate, zip(*each, strict=True))
                 scopes.classes(tags.START_HEAD, starts, boundary_weight)
                 scopes.classes(tags.END_HEAD, ends, boundary_weight)
         if targets.advice:
             _follow(targets.advice, targets, cues, scopes)
         share = 1 / len(targets.request.windows)
-        return (cues.total + scopes.total) * share, Scores(cues.gradient * share, scopes.gradient * share)
+        return (cues.total + scopes.total) * share, Scores(
+            cues.gradient * share, scopes.gradient * share
+        )
 
     def _scope_weights(self, epoch: int | None) -> tuple[float, float]:
         if self.boundary == "only":

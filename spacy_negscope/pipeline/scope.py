@@ -48,7 +48,11 @@ class Scope:
 
 
 def set_scopes(
-    doc: Doc, scopes: Iterable[Scope], *, kinds: Iterable[str] = ("negation", "hedge"), reach: bool = False
+    doc: Doc,
+    scopes: Iterable[Scope],
+    *,
+    kinds: Iterable[str] = ("negation", "hedge"),
+    reach: bool = False,
 ) -> None:
     """Replace the scopes of a Doc.
 
@@ -58,7 +62,9 @@ def set_scopes(
     kinds = (kinds,) if isinstance(kinds, str) else tuple(kinds)
     for kind in kinds:
         check_choice("A kind", kind, (*ASSERTION_KINDS, *CONTEXT_KINDS))
-    marks = [Mark(s.kind, s.type, s.cue_chars, s.part_chars, _chars(s.reach), s.score) for s in scopes]
+    marks = [
+        Mark(s.kind, s.type, s.cue_chars, s.part_chars, _chars(s.reach), s.score) for s in scopes
+    ]
     layers = layers_of(kinds, CUE, SCOPE) | layers_of(set(kinds) - SCOPE.keys(), REACH)
     if reach or any(mark.reach for mark in marks if mark.kind in SCOPE):
         layers |= layers_of(kinds, REACH)

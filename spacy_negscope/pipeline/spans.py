@@ -29,7 +29,9 @@ class WindowSpans:
         tokens, bounds = windows.rows.tokens, windows.bounds
         make = _LinedSpan if self.line_marks else Span
         spans: list[list[Span]] = [[] for _ in batch]
-        for doc, first, last in zip(windows.docs, tokens[bounds[:-1]], tokens[bounds[1:] - 1], strict=True):
+        for doc, first, last in zip(
+            windows.docs, tokens[bounds[:-1]], tokens[bounds[1:] - 1], strict=True
+        ):
             spans[doc].append(make(batch[doc], int(first), int(last) + 1))
         # The transformer component fails on a batch of blank Docs that has no span at all.
         return [own or [doc[:]] * bool(doc) for own, doc in zip(spans, batch, strict=True)]

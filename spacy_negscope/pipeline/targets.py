@@ -92,7 +92,9 @@ def make_targets(
                 if positions := grid.touched(mark.cue):
                     rows, task = origin + numpy.array(positions), tasks[mark.kind]
                     if mark.kind in complete:
-                        cue_tags[task.name][rows] = _cue_tags(windows, grid, mark, positions, layout, task)
+                        cue_tags[task.name][rows] = _cue_tags(
+                            windows, grid, mark, positions, layout, task
+                        )
                     if task.kind.open_types and mark.type in layout.labels:
                         types[rows] = layout.labels.index(mark.type)
             for section in governed:

@@ -11,9 +11,12 @@ from ..core.assertion import PRECEDENCE
 # A byte holds the log-odds in steps of 1/_STEPS, from _LOWEST on.
 _STEPS, _LOWEST = 20, -4
 _TINY = 1e-6
+UNCALIBRATED = 1.0, 0.0, 0.0, 0.0  # the weights that take the scores as they are
 
 
-def evidence(last: Mapping[str, NDArray], first: Mapping[str, NDArray], reached: Mapping[str, NDArray]) -> NDArray:
+def evidence(
+    last: Mapping[str, NDArray], first: Mapping[str, NDArray], reached: Mapping[str, NDArray]
+) -> NDArray:
     """Four rows with a value for each token, which a model's calibration weighs.
 
     They are the log-odds of the token's answer by the stage that gave it, the same by the first
@@ -25,7 +28,9 @@ def evidence(last: Mapping[str, NDArray], first: Mapping[str, NDArray], reached:
     decided = numpy.zeros(size, bool)
     for kind in PRECEDENCE:
         for row, chances in zip(table, (last, first), strict=False):
-            row *= numpy.where(decided, 1, numpy.where(reached[kind], chances[kind], 1 - chances[kind]))
+            row *= numpy.where(
+                decided, 1, numpy.where(reached[kind], chances[kind], 1 - chances[kind])
+            )
         decided |= reached[kind]
     right = table[:2].clip(_TINY, 1 - _TINY)
     table[:2], table[2] = numpy.log(right / (1 - right)), decided

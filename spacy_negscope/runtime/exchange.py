@@ -13,6 +13,7 @@ from thinc.api import Model
 
 from ..core.kinds import Task
 from ..core.ranges import Ranges
+from .confidence import UNCALIBRATED
 from .flat import bounds_of, spread
 from .layout import Layout
 from .windows import Windows, make_windows
@@ -131,8 +132,8 @@ class ScopeModel(Model):
 
     @property
     def calibration(self) -> Sequence[float]:
-        """The weights of the evidence for the confidence. These take the scores as they are."""
-        return 1.0, 0.0, 0.0, 0.0
+        """The weights of the evidence for the confidence."""
+        return UNCALIBRATED
 
     @property
     def has_weights(self) -> bool:

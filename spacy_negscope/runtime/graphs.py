@@ -89,13 +89,17 @@ class Graphs:
 
     def _by_window(self, graph: str, windows: Windows, inputs: dict[str, NDArray]) -> NDArray:
         """Run a graph that takes whole windows, laid end to end."""
-        cuts = [slice(*windows.bounds[[s.start, s.stop]]) for s in runs(windows.lengths, _FLAT_BATCH)]
+        cuts = [
+            slice(*windows.bounds[[s.start, s.stop]]) for s in runs(windows.lengths, _FLAT_BATCH)
+        ]
         feeds = [{name: array[own] for name, array in inputs.items()} for own in cuts]
         return numpy.concatenate(self._run(graph, feeds, windows.bounds[-1]))
 
     def _encode(self, windows: Windows) -> NDArray:
         if self.tok2vec:
-            return numpy.concatenate(self.tok2vec.predict(windows.texts.docs))[windows.token_numbers]
+            return numpy.concatenate(self.tok2vec.predict(windows.texts.docs))[
+                windows.token_numbers
+            ]
         if self._is_deep(bundle.ENCODER):
             return self._transform(self.splitter(windows))
         return self._by_window(bundle.ENCODER, windows, small_inputs(self.splitter, windows))
@@ -111,7 +115,9 @@ class Graphs:
             offsets, count = columns - first[rows, None], counts[rows, None]
             pooling = numpy.zeros((*present.shape, len(columns)), "float32")
             pooling[present] = ((offsets >= 0) & (offsets < count)) / count.clip(1)
-            feeds.append({"ids": pieces.ids[pieces.bounds[batch, None] + columns], "pooling": pooling})
+            feeds.append(
+                {"ids": pieces.ids[pieces.bounds[batch, None] + columns], "pooling": pooling}
+            )
             places.append((rows, present))
         vectors = numpy.empty((len(first), self.meta["heads"]["width"]), "float32")
         outputs = self._run(bundle.ENCODER, feeds, len(first))

@@ -128,7 +128,9 @@ class _Reader:
                 self.unsure[side, numbers] |= part.any(unsure)
             if kind in self.chances:
                 faint = numpy.maximum.reduceat(chances * (chances <= FAINT), part.bounds[:-1])
-                self.chances[kind][origins[asked]] = _FAINT_REACH * faint.repeat(part.lengths)[asked]
+                self.chances[kind][origins[asked]] = (
+                    _FAINT_REACH * faint.repeat(part.lengths)[asked]
+                )
             elif kind in self.section_odds:
                 odds = scores.cues[asked, self.layout.section(task.name)]
                 self.section_odds[kind][origins[asked]] = odds
@@ -147,7 +149,9 @@ class _Reader:
             for c, wanted in zip(cues, resolvable, strict=True)
             if not wanted
         ]
-        cues = sorted((c for c, w in zip(cues, resolvable, strict=True) if w), key=lambda c: c.window)
+        cues = sorted(
+            (c for c, w in zip(cues, resolvable, strict=True) if w), key=lambda c: c.window
+        )
         for some in _whole_windows(cues, part):
             self._resolve(stage, part, numbers, origins, some, scores.vectors)
 
@@ -170,7 +174,9 @@ class _Reader:
         queries = Queries.of(cues, part, self.layout)
         scores = stage.predict(Request(part, queries, cues=False, vectors=vectors)).scopes
         assert scores is not None
-        result = resolve(part, cues, queries, scores, self.layout, include_cue=self.plan.include_cue)
+        result = resolve(
+            part, cues, queries, scores, self.layout, include_cue=self.plan.include_cue
+        )
         kinds = numpy.array([cue.task.kind.name for cue in cues])
         chances = numpy.array([cue.chance for cue in cues], "float32")
         reached = result.reached * chances.repeat(queries.lengths)

@@ -48,13 +48,19 @@ def resolve(
     inside &= rows.sentences[queries.rows] == sentences
 
     def runs(flags: NDArray, kept: NDArray) -> list[Ranges]:
-        return parts(flags, kept, rows.starts[queries.rows], rows.ends[queries.rows], queries.bounds)
+        return parts(
+            flags, kept, rows.starts[queries.rows], rows.ends[queries.rows], queries.bounds
+        )
 
     scopes, reaches = runs(inside & free, words), runs((reach_odds > 0) & free, words)
     if include_cue or any(cue.stem for cue in cues):
         wholes = runs(inside | is_cue, words | is_cue)
     scope_sureness, reach_sureness = (
-        sigmoid(numpy.minimum.reduceat(numpy.where(free & words, abs(x), numpy.inf), firsts, dtype=float))
+        sigmoid(
+            numpy.minimum.reduceat(
+                numpy.where(free & words, abs(x), numpy.inf), firsts, dtype=float
+            )
+        )
         for x in (odds, reach_odds)
     )
     marks, reached = [], sigmoid(reach_odds) * free

@@ -70,7 +70,9 @@ class Texts:
     def to_batch(self, doc: int, mark: Mark) -> Mark:
         if joins := self.joins.get(doc):
             mark = mark.map(
-                lambda own: [(a + bisect_right(joins, a), b + bisect_left(joins, b)) for a, b in own]
+                lambda own: [
+                    (a + bisect_right(joins, a), b + bisect_left(joins, b)) for a, b in own
+                ]
             )
         return mark.shift(self.offsets[doc])
 
@@ -133,7 +135,9 @@ class Windows:
         if len(numbers) == len(self):
             return self, rows
         bounds = bounds_of(self.lengths[numbers])
-        return replace(self, docs=self.docs[numbers], bounds=bounds, rows=self.rows.take(rows)), rows
+        return replace(
+            self, docs=self.docs[numbers], bounds=bounds, rows=self.rows.take(rows)
+        ), rows
 
     def grid(self, number: int) -> Grid:
         own = slice(self.bounds[number], self.bounds[number + 1])
@@ -161,7 +165,9 @@ def make_windows(
     lengths = numpy.minimum(left + MAX_TOKENS, end) - left
     numbers = spread(left, lengths)
     owned = (numbers >= first.repeat(lengths)) & (numbers < last.repeat(lengths))
-    return Windows(texts, owners[left], bounds_of(lengths), rows.take(numbers)._replace(owned=owned))
+    return Windows(
+        texts, owners[left], bounds_of(lengths), rows.take(numbers)._replace(owned=owned)
+    )
 
 
 def cut_sentences(texts: Texts, profile: Profile, edition: int) -> tuple[Rows, NDArray, NDArray]:

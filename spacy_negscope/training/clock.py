@@ -24,6 +24,10 @@ class Timekeeper:
             if isinstance(pipe, NegationScope):
                 clock = pipe.clock
                 totals = settings["max_steps"], settings["max_epochs"] * clock.examples
-                shares = [n / total for n, total in zip((step, clock.seen), totals, strict=True) if total > 0]
+                shares = [
+                    n / total
+                    for n, total in zip((step, clock.seen), totals, strict=True)
+                    if total > 0
+                ]
                 clock.epoch, clock.share = info["epoch"], max(shares, default=None)
                 clock.scores = self.scores

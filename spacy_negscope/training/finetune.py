@@ -1,120 +1,95 @@
-"""Adapt an exported model to a user's annotations."""
+"""Adapt an exported model, in all its modes, to a user's annotations or corrections."""
 
-import json
 import random
-import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-import spacy
-from thinc.api import Config
-
-from .. import formats
 from ..apps import prediction
-from ..core.errors import NegscopeError
-from ..core.kinds import (
-    ASSERTION_KINDS,
-    CUE,
-    REACH,
-    SCOPE,
-    TASKS,
-    layers_of,
-)
+from ..core.errors import NegscopeError, UnlearnedError
+from ..core.files import read_text
+from ..core.kinds import CONTEXT_KINDS, HEADING, REACH
 from ..core.records import Record
 from ..evaluation.scorer import Scores, score_pairs
-from ..formats.tokens import english
-from ..runtime import bundle, engine
-from ..runtime.gate import Gate
-from ..runtime.interface import TASKS
-from ..runtime.pieces import Splitter
-from ..runtime.windows import make_windows
-from . import loop
-from .export import export
+from ..export.gating import widened
+from ..export.model import with_small
+from ..runtime import bundle
+from ..runtime.layout import Layout
+from . import corrections, recipes
+from .calibration import calibrate
+from .recipes import Lessons, Run
 
-_BATCH_TOKENS = 320
+BATCH_WORDS = 320
+# For each corrected sentence, this many that the user left as they were are trained on.
+_CONFIRMED = 4
+_FEWEST_REHEARSED = 200  # sentences in an epoch
+# The small model learns this many times as fast, for this many times as long.
+_SMALL_RATE, _SMALL_EPOCHS = 20, 2
 
 
 def hold_out(
     records: Sequence[Record], share: float, seed: int
 ) -> tuple[list[Record], list[Record]]:
     """Train and dev parts: by text, or by sentence where the texts are few."""
-    units = (
-        list(records)
-        if len(records) >= 10
-        else [s for r in records for s in prediction.sentences(r)]
-    )
+    units = list(records)
+    if len(records) < 10 and any(record.marks for record in records):
+        units = [sentence for record in records for sentence in prediction.sentences(record)]
     random.Random(seed).shuffle(units)
-    cued, cueless = ([unit for unit in units if bool(unit.marks) is flag] for flag in (True, False))
+    cued, cueless = (
+        [u for u in units if bool(u.marks or u.mentions) is flag] for flag in (True, False)
+    )
     if len(cued) < 2:
         raise NegscopeError("Fewer than two texts or sentences have a cue. Annotate more.")
     cuts = min(len(cued) - 1, max(1, round(share * len(cued)))), round(share * len(cueless))
     return cued[cuts[0] :] + cueless[cuts[1] :], cued[: cuts[0]] + cueless[: cuts[1]]
 
 
-def _rehearsal(base: Path, sentences: Sequence[Record]) -> list[Record]:
-    """The old model's answers for the kinds that the user left unannotated, lest it forget them."""
-    lacking = [sentence for sentence in sentences if len(sentence.kinds) == 1]
-    kept = []
-    for sentence, old in zip(
-        lacking, prediction.predict(prediction.load(base), lacking), strict=True
-    ):
-        kinds = [kind for kind in ASSERTION_KINDS if kind not in sentence.kinds]
-        if marks := [mark for mark in old.marks if mark.kind in kinds]:
-            kept.append(replace(old, marks=marks, layers=layers_of(kinds, CUE, SCOPE, REACH)))
-    return kept
-
-
-def _config(base: Path, folder: Path, epochs: int, learn_rate: float, seed: int) -> Config:
-    files = bundle.read(base)
-    meta = bundle.read_meta(files)
-    model = {"@architectures": "spacy_negscope.Marker.v1", "lr_scale": 10.0}
-    if meta["architecture"] == "listener":
-        model["@architectures"] = "spacy_negscope.Listener.v1"
-        model["tok2vec"] = (
-            {"@architectures": "spacy_negscope.Encoder.v1"}
-            if "encoder" in meta
-            else json.loads(files[engine.TOK2VEC_CONFIG])
+def _from_corrections(
+    base: Path, layout: Layout, records: Sequence[Record], seed: int
+) -> list[Record]:
+    """What is wrong in any mode counts as corrected."""
+    context = any(kind in layout.tasks for kind in CONTEXT_KINDS)
+    full, fast = (
+        list(
+            zip(
+                records,
+                prediction.predict(prediction.load(base, mode=mode, context=context), records),
+                strict=True,
+            )
         )
-    nlp = spacy.blank("en")
-    nlp.add_pipe(prediction.NAME, config={"model": model, "loss": {"warmup_epochs": 0}})
-    reader = {"@readers": "spacy_negscope.Corpus.v1"}
-    config = nlp.config
-    config["corpora"] = {
-        "train": {
-            **reader,
-            "sources": {"own": {"path": str(folder / "train.jsonl"), "cueless": 3}},
-        },
-        "dev": {**reader, "sources": {"own": {"path": str(folder / "dev.jsonl")}}},
-    }
-    config["initialize"]["components"] = {prediction.NAME: {"exported": str(base)}}
-    config["training"].update(
-        seed=seed,
-        max_epochs=epochs,
-        patience=0,
-        optimizer={"@optimizers": "spacy_negscope.AdamW.v1", "learn_rate": learn_rate},
-        batcher={
-            "@batchers": "spacy.batch_by_words.v1",
-            "size": _BATCH_TOKENS,
-            "tolerance": 0.2,
-            "discard_oversize": False,
-        },
+        for mode in ("full", "fast")
     )
-    return config
+    marked = corrections.with_marks(full, layout.profile.head_ends)
+    flags = [any(map(corrections.is_corrected, pairs)) for pairs in zip(full, fast, strict=True)]
+    changed, kept = (
+        [r for r, flag in zip(marked, flags, strict=True) if flag is own] for own in (True, False)
+    )
+    chosen = random.Random(seed).sample(kept, min(len(kept), _CONFIRMED * max(len(changed), 25)))
+    print(
+        f"Learning from {len(changed)} corrected sentences, and {len(chosen)} of the {len(kept)} others."
+    )
+    return changed * 2 + chosen
 
 
-def _widened_gate(files: dict[str, bytes], records: Sequence[Record]) -> bytes:
-    """The old gate, also opened by the rarest piece of each annotated cue that it shuts out."""
-    gate = Gate.from_bytes(files[engine.GATE])
-    splitter = Splitter(files[engine.TOKENIZER].decode(), line_marks=True)
-    for record in records:
-        windows = make_windows(english().tokenizer(record.text)) if record.marks else []
-        for window, pieces in zip(windows, splitter(windows), strict=True):
-            for mark in record.marks:
-                if tokens := window.grid.touched(mark.cue):
-                    tasks = [i for i, (kind, _) in enumerate(TASKS) if kind == mark.kind]
-                    gate.admit(pieces.ids, pieces.first[tokens[0]], pieces.last[tokens[-1]], tasks)
-    return gate.to_bytes()
+def _completed(base: Path, layout: Layout, records: Sequence[Record]) -> list[Record]:
+    """The old model's answers for the kinds that the user left unannotated, lest it forget them."""
+    known = [kind for kind in REACH if any(task.split("/")[0] == kind for task in layout.tasks)]
+    lacking = [s for r in records if set(known) - set(r.kinds) for s in prediction.sentences(r)]
+    nlp = prediction.load(base, mode="full", context=not set(CONTEXT_KINDS).isdisjoint(known))
+    olds = prediction.predict(nlp, lacking)
+    kept = (
+        old.only(set(known) - {*own.kinds, HEADING}) for own, old in zip(lacking, olds, strict=True)
+    )
+    return [record for record in kept if record.marks]
+
+
+def _rehearsal(layout: Layout, count: int) -> Lessons:
+    """Text of many genres, on which the model is held to its old answers."""
+    path = layout.profile.rehearsal
+    texts = read_text(path).strip().split("\n\n") if path else []
+    records = [Record(text, layers=frozenset()) for text in texts]
+    return Lessons(records, {"share": min(1, max(count, _FEWEST_REHEARSED) / max(len(texts), 1))})
 
 
 def finetune(
@@ -123,23 +98,38 @@ def finetune(
     output: Path,
     *,
     base: Path,
-    epochs: int,
-    learn_rate: float,
-    seed: int,
-    log: Callable[[str], None] = print,
+    run: Run,
+    settings: Mapping[str, Any],
 ) -> tuple[Scores, Scores]:
-    """Write the adapted model, and return the dev scores before and after."""
+    """Write the adapted model, and return the dev scores before and after, under `settings`."""
     bundle.check_target(output)
     old = bundle.read(base)
-    before = score_pairs(prediction.against_gold(base, dev))
-    sentences = [sentence for record in train for sentence in prediction.sentences(record)]
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        formats.write(sentences + _rehearsal(base, sentences), folder / "train.jsonl")
-        formats.write(dev, folder / "dev.jsonl")
-        best = loop.train(_config(base, folder, epochs, learn_rate, seed), folder, log)
-        files = export(spacy.load(best))
-    if engine.GATE in old:
-        files[engine.GATE] = _widened_gate(old, sentences)
-    bundle.write(bundle.seal(files, bundle.read_meta(files)), output)
-    return before, score_pairs(prediction.against_gold(output, dev))
+    meta = bundle.read_meta(old)
+    layout = Layout.from_dict(meta)
+    try:
+        before = score_pairs(prediction.against_gold(base, dev, **settings))
+    except UnlearnedError:  # the annotations will teach it a new task
+        before = {}
+    own = [record for record in train if record.layers]
+    lessons = [Lessons(own, {"cueless": 3}), Lessons(_completed(base, layout, own))]
+    if corrected := [record for record in train if record.mentions and not record.layers]:
+        corrected = _from_corrections(base, layout, corrected, run.seed)
+        lessons.append(Lessons(corrected, {"augment": 0.2}))
+    count = len(corrected) + sum(bool(s.marks) for r in own for s in prediction.sentences(r))
+    if "encoder" in meta:
+        lessons.append(_rehearsal(layout, count))
+    files = recipes.fit(recipes.architecture_of(old), lessons, dev, run, teacher=old, start=old)
+    if small := bundle.small_part(old):
+        quick = replace(
+            run, epochs=run.epochs * _SMALL_EPOCHS, learn_rate=run.learn_rate * _SMALL_RATE
+        )
+        lessons.append(Lessons(recipes.raw(own), {"augment": 0.5}))
+        model = recipes.architecture_of(small)
+        files = with_small(
+            files, recipes.fit(model, lessons, dev, quick, teacher=files, start=small)
+        )
+    elif bundle.GATE in old:
+        files[bundle.GATE] = widened(old, own + corrected)
+    files = bundle.seal(files, bundle.read_meta(files))
+    bundle.write(calibrate(files, dev, meta.get("calibration", {})), output)
+    return before, score_pairs(prediction.against_gold(output, dev, **settings))

@@ -64,7 +64,10 @@ def prune_pipeline(nlp: Language, **sizes: Any) -> Language:
         raise NegscopeError("Only spacy_negscope.Encoder.v1 can be pruned. Use it as the tok2vec.")
     own = encoder.transformer.config
     now = {"heads": encoder.spec.get("attention_heads"), "neurons": own.intermediate_size}
-    if {**sizes, "layers": sizes["layers"] or own.num_hidden_layers} != {**now, "layers": own.num_hidden_layers}:
+    if {**sizes, "layers": sizes["layers"] or own.num_hidden_layers} != {
+        **now,
+        "layers": own.num_hidden_layers,
+    }:
         config = nlp.config.interpolate()
         (corpus,) = resolve_dot_names(config, [config["training"]["train_corpus"]])
         docs = [example.predicted for example in islice(corpus(nlp), _REFIT_SENTENCES)]

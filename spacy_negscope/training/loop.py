@@ -50,7 +50,9 @@ def train(config: Config, output: Path, gpu_id: int = -1) -> Path:
         steps = sum(1 for _ in settings["batcher"](corpus(nlp)))
         print(f"training.patience is below eval_frequency, so it counts epochs of {steps} steps.")
         settings.update(eval_frequency=steps, patience=settings["patience"] * steps)
-    run = _Run(nlp, settings, output, data_digest({k: filled[k] for k in ("corpora", "initialize")}))
+    run = _Run(
+        nlp, settings, output, data_digest({k: filled[k] for k in ("corpora", "initialize")})
+    )
     if not run.progress["finished"]:
         run.go(corpus, dev)
     return output / BEST
@@ -97,7 +99,13 @@ class _Run:
         for _ in range(done):
             settings["optimizer"].step_schedules()
         evaluate = spacy_loop.create_evaluation_callback(nlp, dev, settings["score_weights"])
-        shared = ("dropout", "accumulate_gradient", "patience", "eval_frequency", "annotating_components")
+        shared = (
+            "dropout",
+            "accumulate_gradient",
+            "patience",
+            "eval_frequency",
+            "annotating_components",
+        )
         steps = spacy_loop.train_while_improving(
             nlp,
             settings["optimizer"],
@@ -134,7 +142,10 @@ class _Run:
         self.progress["steps"] = info["step"] + 1
         before_to_disk = spacy_loop.create_before_to_disk_callback(self.settings["before_to_disk"])
         for name in (BEST, LAST) if scores[-1] >= max(scores) else (LAST,):
-            with atomic(self.output / name) as scratch, nlp.use_params(self.settings["optimizer"].averages):
+            with (
+                atomic(self.output / name) as scratch,
+                nlp.use_params(self.settings["optimizer"].averages),
+            ):
                 before_to_disk(nlp).to_disk(scratch)
                 srsly.write_json(scratch / PROGRESS, self.progress)
 

@@ -27,7 +27,9 @@ class AdamW(Optimizer):
     def follow(self, progress: float, scores: Sequence[float]) -> None:
         """Set the rate from the share of training done, and from the dev scores so far."""
         if self.schedule == "linear":
-            self.learn_rate = self.peak * min(0.01 + progress / _RAMP, max(1 - progress, 0) / (1 - _RAMP))
+            self.learn_rate = self.peak * min(
+                0.01 + progress / _RAMP, max(1 - progress, 0) / (1 - _RAMP)
+            )
             return
         self.learn_rate, best, stalled, cooling = self.peak, float("-inf"), 0, 0
         for score in scores:
