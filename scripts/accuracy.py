@@ -16,7 +16,9 @@ from . import behaviour, mention_sets, peers
 Row = tuple[str, Any]
 
 
-def judged(records: Sequence[Record], answers: Sequence[Any]) -> list[list[tuple[Mention, Mention]]]:
+def judged(
+    records: Sequence[Record], answers: Sequence[Any]
+) -> list[list[tuple[Mention, Mention]]]:
     """For each record, its mentions beside the answers."""
     given = (Mention(0, 0, assertion, c if c is None else tuple(c)) for assertion, c, _ in answers)
     return [[(mention, next(given)) for mention in record.mentions] for record in records]
@@ -37,26 +39,35 @@ def _scores(name: str, records: Sequence[Record], answers: Sequence[Any]) -> Ite
         yield f"{name}, {label} ({score['gold']}), F1", f"{100 * score['f']:.1f}"
         yield f"{name}, {label}, errors", tally[label, "fp"] + tally[label, "fn"]
     if pairs[0][0].assertion:
-        yield f"{name}, wrong assertions of {len(pairs)}", sum(a.assertion != b.assertion for a, b in pairs)
+        yield (
+            f"{name}, wrong assertions of {len(pairs)}",
+            sum(a.assertion != b.assertion for a, b in pairs),
+        )
         yield f"{name}, wrong as to negation", tally[NEGATED, "fp"] + tally[NEGATED, "fn"]
 
 
 def _open_i(records: Sequence[Record], answers: Sequence[Any]) -> Row:
     """A report has a finding when some mention of it is not negated."""
-    found = [any(answer.assertion != NEGATED for _, answer in own) for own in judged(records, answers)]
+    found = [
+        any(answer.assertion != NEGATED for _, answer in own) for own in judged(records, answers)
+    ]
     listed = [record.meta["listed"] for record in records]
     both = sum(a and b for a, b in zip(found, listed, strict=True))
     return "Open-i, F1 over findings", f"{200 * both / (sum(found) + sum(listed)):.1f}"
 
 
-def _column(system: peers.System, sets: dict[str, Any], checks: dict[str, Any], reports: list[Record]) -> Iterator[Row]:
+def _column(
+    system: peers.System, sets: dict[str, Any], checks: dict[str, Any], reports: list[Record]
+) -> Iterator[Row]:
     result = system.ask({**sets, **checks, "Open-i": reports})
     for name, records in sets.items():
         yield from _scores(name, records, result[name]["answers"])
     if reports:
         yield _open_i(reports, result["Open-i"]["answers"])
     for name, records in checks.items():
-        right = sum(all(passes(*pair) for pair in own) for own in judged(records, result[name]["answers"]))
+        right = sum(
+            all(passes(*pair) for pair in own) for own in judged(records, result[name]["answers"])
+        )
         share = f"{100 * right / len(records):.1f}%"
         yield f"{name}, right of {len(records)}", right if name.startswith("cases") else share
 
@@ -69,7 +80,9 @@ def main(
 ) -> None:
     systems = {mode: peers.ours(model, context=True, mode=mode) for mode in modes.split(",")}
     systems |= peers.rules(medspacy_python, context=True)
-    checks = {f"cases/{name}": mention_sets.cases(name) for name in ("assertions", "faults", "contexts")}
+    checks = {
+        f"cases/{name}": mention_sets.cases(name) for name in ("assertions", "faults", "contexts")
+    }
     data = mention_sets.labelled(split), checks | behaviour.suite(), mention_sets.open_i()
     columns = [dict(_column(system, *data)) for system in systems.values()]
     print(f"{'':<48}" + "".join(f"{name:>10}" for name in systems))

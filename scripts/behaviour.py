@@ -46,7 +46,9 @@ def suite(fillings: int = 10, seed: int = 0) -> dict[str, list[Record]]:
         for name, body in markup.documents(read_text(FOLDER / "templates.txt"))
     }
     ((_, triggers),) = markup.documents(read_text(FOLDER / "triggers.txt"))
-    groups["the peers' triggers"] = [line.partition(" | ")[2].replace("\\n", "\n") for line in triggers.splitlines()]
+    groups["the peers' triggers"] = [
+        line.partition(" | ")[2].replace("\\n", "\n") for line in triggers.splitlines()
+    ]
     records = {name: list(map(markup.to_mention_record, own)) for name, own in groups.items()}
     plain = [record for name, own in records.items() if name.startswith("plain") for record in own]
     records["letter case"] = list(_recased(plain))

@@ -38,8 +38,9 @@ def main(model: Path | None = None, split: str = "test", plot: Path | None = Non
         for limit in _THRESHOLDS if mode == BALANCED else ():
             low = scores < limit
             print(
-                f"  below {limit}: {low.mean():.1%} of mentions, {(~right[low]).sum() / errors[-1]:.0%} "
-                f"of errors; {right[~low].mean():.1%} of the rest are right"
+                f"  below {limit}: {low.mean():.1%} of mentions, "
+                f"{(~right[low]).sum() / errors[-1]:.0%} of errors; "
+                f"{right[~low].mean():.1%} of the rest are right"
             )
         reviewed = numpy.linspace(0, 100, len(errors))
         axes.plot(reviewed, 100 * (1 - errors / errors[-1]), style, label=mode)

@@ -37,7 +37,11 @@ def load(nlp: Any, system: str, settings: dict[str, Any]) -> tuple[Any, Callable
     if system == "negspacy":
         import negspacy.negation  # noqa: F401
 
-        return nlp.create_pipe("negex"), lambda s: ("negated" if s._.negex else "affirmed", None, None)
+        return nlp.create_pipe("negex"), lambda s: (
+            "negated" if s._.negex else "affirmed",
+            None,
+            None,
+        )
     if system == "medspacy":
         import medspacy  # noqa: F401
 
@@ -72,7 +76,11 @@ def main() -> None:
     def read(items: list[Any]) -> list[Answer]:
         pairs = [with_mentions(nlp(text), mentions) for text, mentions in items]
         docs = [doc for doc, _ in pairs]
-        list(component.pipe(docs) if len(docs) > 1 and hasattr(component, "pipe") else map(component, docs))
+        list(
+            component.pipe(docs)
+            if len(docs) > 1 and hasattr(component, "pipe")
+            else map(component, docs)
+        )
         return [answer(span) for _, spans in pairs for span in spans]
 
     for name, items in sets.items():

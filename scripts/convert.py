@@ -178,6 +178,8 @@ def main() -> None:
     for name, records in training_sets(sets).items():
         for suffix in (".spacy", ".jsonl"):
             formats.write(records, OUTPUT / "bundled" / f"{name}{suffix}")
+    calibration = sets["genres"]["dev"] + sets["whole_notes"]["dev"] + sets["notes"]["dev"]
+    formats.write(calibration, OUTPUT / "calibration.spacy")
     for name in ("notes_second", "acl_first", "acl_second"):
         for split, records in by_id(labels.read(name)).items():
             if records:

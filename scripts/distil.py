@@ -7,7 +7,6 @@ from pathlib import Path
 
 import spacy
 import torch
-from spacy_negscope.runtime.decode import split_affix
 from tqdm import tqdm
 
 from spacy_negscope.cli import run
@@ -19,6 +18,7 @@ from spacy_negscope.core.kinds import (
 )
 from spacy_negscope.core.ranges import overlap
 from spacy_negscope.core.records import Mark, Record
+from spacy_negscope.lang import ENGLISH
 from spacy_negscope.pipeline.storage import read_marks, write_marks
 
 from . import corpora, labels
@@ -41,7 +41,7 @@ def with_sherlock_cues(record: Record, *, labelled: bool) -> Record | None:
     if _UNSURE.search(record.text) or (labelled and not all(overlap([c], known) for c in cues)):
         return None
     for start, end in record.meta.get("affixed", ()):
-        if not (split := split_affix(record.text[start:end])):
+        if not (split := ENGLISH.split_affix(record.text[start:end])):
             return None
         cues.append((start + split[0][0], start + split[0][1]))
     for chars in known:
@@ -50,7 +50,7 @@ def with_sherlock_cues(record: Record, *, labelled: bool) -> Record | None:
             cues.append(chars)
     return replace(
         record,
-        marks=[Mark(NEGATION, (chars,)) for chars in sorted(cues)],
+        marks=[Mark(NEGATION, NEGATION, (chars,)) for chars in sorted(cues)],
         layers=layers_of([NEGATION], CUE, SCOPE),
         partial=frozenset(() if labelled else [CUE[NEGATION]]),
         conventions={NEGATION: "sherlock"},
@@ -78,7 +78,7 @@ def main(teacher: Path, raw: int = 1200) -> None:
         write_marks(doc, record.marks, [CUE[NEGATION]])
     with torch.autocast("cpu"):
         for record, doc in zip(tqdm(records), nlp.pipe(docs), strict=True):
-            record.marks = [Mark(mark.type, mark.cue, mark.scope) for mark in read_marks(doc)]
+            record.marks = [replace(mark, reach=(), score=None) for mark in read_marks(doc)]
     print(f"Wrote {labels.write(records, 'distilled')}")
 
 

@@ -1,5 +1,6 @@
 """Train the marker model on one corpus and score it: the step that all reproductions share."""
 
+import math
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,14 +18,14 @@ from spacy_negscope.core.kinds import (
 )
 from spacy_negscope.core.records import Record
 from spacy_negscope.evaluation.scorer import Scores, score_pairs
-from spacy_negscope.training.corpus import only_kinds
-from spacy_negscope.training.loop import train
+from spacy_negscope.training.loop import choose_device, train
 
 from . import convert
 from .sources import ROOT
 
 COMPONENT = "components.negation_scope."
 CONFIGS = {"short": "marker.cfg", "paper": "marker_paper.cfg"}
+_BATCH, _PATIENCE = 16, 12  # sentences in both configs, and the paper's epochs without a gain
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,13 @@ TASKS = {
 }
 
 
-def fit(task: Task, output: Path, overrides: Mapping[str, Any], recipe: str = "short") -> Path:
+def fit(
+    task: Task,
+    output: Path,
+    overrides: Mapping[str, Any],
+    gpu_id: int | None,
+    recipe: str = "short",
+) -> Path:
     folder = convert.OUTPUT / task.corpus
     if not (folder / "test.spacy").exists():
         convert.write_set(task.corpus)
@@ -61,14 +68,23 @@ def fit(task: Task, output: Path, overrides: Mapping[str, Any], recipe: str = "s
             "vars.cueless": 1,
             "corpora.dev.given_cues": False,
         }
+    # The dev part is scored about once an epoch.
+    own = (s.of_kind(task.kind) for r in formats.read(folder / "train.spacy") for s in r.split())
+    cueless = {**settings, **overrides}.get("vars.cueless", 0)
+    share = overrides.get("corpora.train.sources.main.share", 1)
+    steps = math.ceil(sum(map(bool, own)) * (1 + cueless) * share / _BATCH)
+    settings["training.eval_frequency"] = steps
     if recipe == "short":
         settings["training.max_epochs"] = task.epochs
-    return train(load_config(ROOT / "configs" / CONFIGS[recipe], {**settings, **overrides}), output)
+    else:
+        settings["training.patience"] = _PATIENCE * steps
+    config = load_config(ROOT / "configs" / CONFIGS[recipe], {**settings, **overrides})
+    return train(config, output, choose_device(gpu_id))
 
 
 def test_records(task: Task) -> list[Record]:
     records = formats.read(convert.OUTPUT / task.corpus / "test.spacy")
-    return [only_kinds(record, [task.kind]) for record in records]
+    return [record.only([task.kind]) for record in records]
 
 
 def score(task: Task, model: Path, bootstrap: int = 0) -> tuple[Scores, list[Record]]:
@@ -79,14 +95,20 @@ def score(task: Task, model: Path, bootstrap: int = 0) -> tuple[Scores, list[Rec
     if task.finds_cues:
         raw = score_pairs(prediction.against_gold(model, gold), bootstrap)
         scores |= {name: value for name, value in raw.items() if "cue" in name or "type" in name}
-    return scores, [only_kinds(found, [task.kind]) for _, found in pairs]
+    return scores, [found.only([task.kind]) for _, found in pairs]
 
 
-def once(task: Task, output: Path, overrides: Mapping[str, Any], others: Sequence[str] = ()) -> Any:
+def once(
+    task: Task,
+    output: Path,
+    overrides: Mapping[str, Any],
+    gpu_id: int | None,
+    others: Sequence[str] = (),
+) -> Any:
     """Train and score, unless that is done. Only the scores are kept."""
     result = output / "scores.json"
     if not result.exists():
-        model = fit(task, output, overrides)
+        model = fit(task, output, overrides, gpu_id)
         scores = score(task, model)[0]
         for corpus in others:
             gold = test_records(Task(corpus, task.kind, 0))

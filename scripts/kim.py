@@ -30,7 +30,7 @@ def shared(sentences: Iterable[Record]) -> list[Record]:
 
 
 def plain_modals(sentences: Iterable[Record], labelled: Sequence[Record]) -> list[Record]:
-    """MiST labels modals alone, so keep its sentences that hold no other word which is often a cue."""
+    """MiST labels modals alone, so keep its sentences that hold no other frequent cue word."""
     words = Counter(word for record in labelled for word in _WORD.findall(record.text.lower()))
     cues = Counter(
         word

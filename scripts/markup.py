@@ -123,8 +123,8 @@ def to_record(source: str, id: str = "") -> Record:
         parts, is_heading = tidy(marked.text, cue.parts), cue.tag[0] == "#"
         marks += [Mark(HEADING, HEADING, parts)] * is_heading
         if kind := _KINDS.get(cue.letter):
-            reach = _section_reach(marked, cue) if is_heading else cue.reach
-            reach = tidy(marked.text, subtract(reach, parts), ".,:;")
+            governed = _section_reach(marked, cue) if is_heading else cue.reach
+            reach = tidy(marked.text, subtract(governed, parts), ".,:;")
             marks.append(Mark(kind, _TYPES.get(cue.tag[-1], kind), parts, reach=reach))
     marks.sort(key=lambda mark: mark.cue)
     conventions = dict.fromkeys([NEGATION, HEDGE], "bioscope")

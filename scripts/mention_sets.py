@@ -49,14 +49,20 @@ def cases(name: str) -> list[Record]:
             if all(row.get(label) in (None, answer == label) for label in (NEGATED, HEDGED))
         ]
         context = tuple(row["context"]) if "context" in row else None
-        records.append(_one(row["text"], start, start + len(row["target"]), None, context, " ".join(allowed)))
+        records.append(
+            _one(row["text"], start, start + len(row["target"]), None, context, " ".join(allowed))
+        )
     return records
 
 
 def open_i() -> list[Record]:
     """A report for each finding. Its meta says whether the report's codes list that."""
     return [
-        Record(row["text"], mentions=[Mention(*m) for m in row["mentions"]], meta={"listed": row["listed"]})
+        Record(
+            row["text"],
+            mentions=[Mention(*m) for m in row["mentions"]],
+            meta={"listed": row["listed"]},
+        )
         for row in _rows("open_i", "dev.jsonl")
     ]
 
@@ -69,7 +75,13 @@ def labelled(split: str) -> dict[str, list[Record]]:
             for row in _rows("negex", "dev.jsonl")
         ],
         "NegEx contexts": [
-            _one(row["text"], row["start"], row["end"], None, tuple(k for k in CONTEXT_KINDS if row.get(k)))
+            _one(
+                row["text"],
+                row["start"],
+                row["end"],
+                None,
+                tuple(k for k in CONTEXT_KINDS if row.get(k)),
+            )
             for row in _rows("negex", "contexts.jsonl")
         ],
         "MACCROBAT": _one_by_one(_converted("maccrobat", split)),

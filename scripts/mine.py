@@ -27,7 +27,9 @@ def _asked(records: Iterator[Record]) -> list[Record]:
     """Each distinct sentence. Words that end a phrase stand in for its mentions."""
     sentences = {s.text: s for record in records for s in prediction.sentences(record)}
     return [
-        replace(sentence, mentions=[Mention(*m.span()) for m in words if m[0].lower() not in STOP_WORDS])
+        replace(
+            sentence, mentions=[Mention(*m.span()) for m in words if m[0].lower() not in STOP_WORDS]
+        )
         for text, sentence in sentences.items()
         if len(text) <= _LONGEST
         for words in [_NOUN.finditer(text)]
@@ -50,8 +52,13 @@ def main(
     """Write the COUNT sentences of TEXT that are most worth labelling, with the model's labels."""
     check_output(output, text)
     sentences = _asked(formats.read(text))
-    systems = [peers.ours(model, context=True, scores=True), *peers.rules(medspacy_python, context=True).values()]
-    answers = zip(*(system.ask({"all": sentences})["all"]["answers"] for system in systems), strict=True)
+    systems = [
+        peers.ours(model, context=True, scores=True),
+        *peers.rules(medspacy_python, context=True).values(),
+    ]
+    answers = zip(
+        *(system.ask({"all": sentences})["all"]["answers"] for system in systems), strict=True
+    )
     ranked, totals = [], Counter[bool]()
     for sentence in sentences:
         own = [(_worth(*(three := next(answers))), m, three) for m in sentence.mentions]

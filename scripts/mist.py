@@ -63,7 +63,7 @@ def _type(modal: str, functions: set[str]) -> str | None:
 
 
 def sentences(split: str) -> Iterator[Record]:
-    """Those with a labelled modal. Each such modal is a mention, and under Kim's rules a cue or not."""
+    """Those with a labelled modal. Each such modal is a mention, and some are Kim's cues."""
     for key, file in _papers("instance-wise"):
         for rows in _sentences(file) if split_of(key) == split else ():
             text, ranges = detokenize([row[0] for row in rows])

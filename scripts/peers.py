@@ -24,7 +24,9 @@ class System:
 
     def ask(self, sets: Mapping[str, Sequence[Record]]) -> Any:
         """For each set, the times and the answer for each mention. A record's may not overlap."""
-        items = {name: [(r.text, [m[:2] for m in r.mentions]) for r in own] for name, own in sets.items()}
+        items = {
+            name: [(r.text, [m[:2] for m in r.mentions]) for r in own] for name, own in sets.items()
+        }
         script = str(ROOT / "scripts" / "contender.py")
         command = [self.python, "-P", script, self.name, json.dumps(self.settings)]
         done = subprocess.run(command, input=json.dumps(items), capture_output=True, text=True)
@@ -35,7 +37,9 @@ class System:
         return json.loads(done.stdout.splitlines()[-1])
 
 
-def ours(model: Path | None, *, context: bool = False, scores: bool = False, **settings: Any) -> System:
+def ours(
+    model: Path | None, *, context: bool = False, scores: bool = False, **settings: Any
+) -> System:
     own = {"path": model and str(model), **settings}
     return System("ours", {"model": own, "context": context, "scores": scores})
 

@@ -7,6 +7,7 @@ import srsly
 
 from spacy_negscope import formats
 from spacy_negscope.cli import run
+from spacy_negscope.cli.options import GpuId
 from spacy_negscope.core.errors import check_choice
 from spacy_negscope.core.kinds import (
     HEDGE,
@@ -23,7 +24,11 @@ MEASURES = {
 
 
 def main(
-    corpus: str, encoder: str = ROBERTA, recipe: str = "short", protocol: str = "single"
+    corpus: str,
+    encoder: str = ROBERTA,
+    recipe: str = "short",
+    protocol: str = "single",
+    gpu_id: GpuId = None,
 ) -> None:
     check_choice("The corpus", corpus, tuple(TASKS))
     check_choice("The recipe", recipe, tuple(CONFIGS))
@@ -34,7 +39,7 @@ def main(
     runs = []
     for seed in range(7 if protocol == "paper" else 1):
         overrides = {COMPONENT + "model.name": encoder, "system.seed": seed}
-        model = fit(task, folder / f"{variant}seed{seed}", overrides, recipe)
+        model = fit(task, folder / f"{variant}seed{seed}", overrides, gpu_id, recipe)
         runs.append(score(task, model, bootstrap=1000))
     names = MEASURES[task.kind]
     runs.sort(key=lambda result: result[0][names[0]]["f"])

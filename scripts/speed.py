@@ -27,7 +27,9 @@ def _notes() -> Iterator[str]:
         yield from _unseen(name)
     for file in sorted((labels.WRITTEN / "timing").glob("*.txt")):
         yield from (text for _, text in markup.documents(read_text(file)))
-    yield from (record.text for split in ("dev", "test") for record in labels.written_mentions(split))
+    yield from (
+        record.text for split in ("dev", "test") for record in labels.written_mentions(split)
+    )
 
 
 def _abstracts() -> Iterator[str]:
@@ -55,7 +57,10 @@ def timed_sets() -> dict[str, list[Record]]:
     texts |= {"sentences": list(islice(sentences, SENTENCES)), "latency": list(sentences)[-CALLS:]}
     return {
         name: [
-            Record(text, mentions=[Mention(*m.span()) for m in re.finditer(r"(?<!\S)[a-z]{6,}", text)][::4])
+            Record(
+                text,
+                mentions=[Mention(*m.span()) for m in re.finditer(r"(?<!\S)[a-z]{6,}", text)][::4],
+            )
             for text in own
         ]
         for name, own in texts.items()
@@ -68,12 +73,20 @@ def _report(name: str, own: list[Any], base: list[Any], words: dict[str, int]) -
     for kind in (kind for kind in words if kind in own[0]):
         seconds = median(result[kind]["wall"] for result in own)
         wall, processor = (
-            [theirs[kind][clock] / ours[kind][clock] for ours, theirs in zip(own, base, strict=True)]
+            [
+                theirs[kind][clock] / ours[kind][clock]
+                for ours, theirs in zip(own, base, strict=True)
+            ]
             for clock in ("wall", "processor")
         )
-        rate = f"{1000 * seconds:.2f} ms a call" if kind == "latency" else f"{words[kind] / seconds:,.0f} words/s"
+        rate = (
+            f"{1000 * seconds:.2f} ms a call"
+            if kind == "latency"
+            else f"{words[kind] / seconds:,.0f} words/s"
+        )
         print(
-            f"  {kind:<10}{rate:>18}   x ConText: wall {median(wall):.2f} (slowest {min(wall):.2f}), "
+            f"  {kind:<10}{rate:>18}   x ConText: "
+            f"wall {median(wall):.2f} (slowest {min(wall):.2f}), "
             f"processor {median(processor):.2f} (slowest {min(processor):.2f})"
         )
 
@@ -96,9 +109,12 @@ def main(
         "full": (peers.ours(model, mode="full"), notes),
         "negspacy": (rules["negspacy"], sets),
     }
-    results = [{name: system.ask(own) for name, (system, own) in turns.items()} for _ in range(rounds)]
+    results = [
+        {name: system.ask(own) for name, (system, own) in turns.items()} for _ in range(rounds)
+    ]
     for name in turns:
-        _report(name, *([result[key] for result in results] for key in (name, "ConText")), words)
+        own, base = ([result[key] for result in results] for key in (name, "ConText"))
+        _report(name, own, base, words)
 
 
 if __name__ == "__main__":

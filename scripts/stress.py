@@ -1,7 +1,6 @@
 """Processor time and memory on hard texts at two sizes, and over a long stream of documents."""
 
 import random
-import resource
 import time
 from collections.abc import Iterator
 from string import ascii_lowercase
@@ -9,6 +8,8 @@ from string import ascii_lowercase
 import spacy
 
 from spacy_negscope.cli import run
+
+from .contender import peak_megabytes
 
 PROSE = "The scan shows no fracture. She walked home with her sister. The pain may be a sprain. "
 TEXTS = {
@@ -19,8 +20,8 @@ TEXTS = {
 }
 
 
-def _megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
+def _peak() -> str:
+    return f"peak {megabytes:.0f} MB" if (megabytes := peak_megabytes()) else "peak unknown"
 
 
 def _stream(documents: int) -> Iterator[str]:
@@ -38,7 +39,7 @@ def main(characters: int = 400_000, documents: int = 100_000) -> None:
     for number, doc in enumerate(nlp.pipe(_stream(documents)), 1):
         doc[1:2]._.assertion  # noqa: B018
         if number in (documents // 10, documents):
-            print(f"after {number:,} documents: peak {_megabytes():.0f} MB", flush=True)
+            print(f"after {number:,} documents: {_peak()}", flush=True)
     for name, unit in TEXTS.items():
         cells = []
         for size in (characters // 10, characters):
@@ -48,7 +49,7 @@ def main(characters: int = 400_000, documents: int = 100_000) -> None:
             answers = [doc[i : i + 1]._.assertion for i in range(len(doc))]
             seconds = time.process_time() - start
             cells.append(f"{size:,} characters, {len(answers):,} spans: {seconds:.2f} s")
-        print(f"{name}: {'; '.join(cells)}; peak {_megabytes():.0f} MB", flush=True)
+        print(f"{name}: {'; '.join(cells)}; {_peak()}", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from statistics import fmean, stdev
 from typing import Any
 
 from spacy_negscope.cli import run
+from spacy_negscope.cli.options import GpuId
 from spacy_negscope.core.errors import check_choice
 from spacy_negscope.core.kinds import (
     HEDGE,
@@ -42,10 +43,17 @@ DOMAINS = ("bioscope_full", "wiki", "sfu")
 
 
 def _row(
-    task: Task, name: str, settings: dict[str, Any], measures: list[str], seeds: int = 1
+    gpu_id: int | None,
+    task: Task,
+    name: str,
+    settings: dict[str, Any],
+    measures: list[str],
+    seeds: int = 1,
 ) -> str:
     runs = [
-        once(task, FOLDER / f"{name}-seed{seed}", {**SMALL, **settings, "system.seed": seed})
+        once(
+            task, FOLDER / f"{name}-seed{seed}", {**SMALL, **settings, "system.seed": seed}, gpu_id
+        )
         for seed in range(seeds)
     ]
     cells = []
@@ -57,31 +65,36 @@ def _row(
     return f"{name:<16}" + "   ".join(cells)
 
 
-def _domain(corpus: str) -> str:
+def _domain(corpus: str, gpu_id: int | None) -> str:
     """Hedge cues, trained on about as many cued sentences of each corpus as the papers have."""
     share = {"bioscope_full": 1.0, "wiki": 0.25, "sfu": 0.12}[corpus]
     task = replace(PAPERS, corpus=corpus)
     settings = {**SMALL, "corpora.train.sources.main.share": share}
-    scores = once(task, FOLDER / f"domain-{corpus}", settings, DOMAINS)
+    scores = once(task, FOLDER / f"domain-{corpus}", settings, gpu_id, DOMAINS)
     cells = (f"{name} {100 * scores[name][f'{HEDGE}_cue']['f']:.1f}" for name in DOMAINS)
     return f"trained on {corpus:<16}" + "   ".join(cells)
 
 
-def main(study: str) -> None:
+def main(study: str, gpu_id: GpuId = None) -> None:
     check_choice("The study", study, ("ablations", "alpha", "kim", "domains"))
     scopes = ["neg_scope", "neg_scope_exact"]
     if study == "ablations":
-        rows = [_row(SHERLOCK, name, settings, scopes, 3) for name, settings in ABLATIONS.items()]
+        rows = [
+            _row(gpu_id, SHERLOCK, name, settings, scopes, 3)
+            for name, settings in ABLATIONS.items()
+        ]
     elif study == "alpha":
         names = {0.05: "alpha_0.05", 0.2: "shift", 0.5: "alpha_0.5", 0.8: "alpha_0.8"}
-        rows = [_row(SHERLOCK, name, {LOSS + "alpha": a}, scopes) for a, name in names.items()]
+        rows = [
+            _row(gpu_id, SHERLOCK, name, {LOSS + "alpha": a}, scopes) for a, name in names.items()
+        ]
     elif study == "kim":
         measures = ["kim_cue_form", "hedge_cue", "kim_scope"]
-        rows = [_row(PAPERS, name, settings, measures) for name, settings in KIM.items()]
+        rows = [_row(gpu_id, PAPERS, name, settings, measures) for name, settings in KIM.items()]
     else:
         for corpus in DOMAINS:
             convert.write_set(corpus)
-        rows = [_domain(corpus) for corpus in DOMAINS]
+        rows = [_domain(corpus, gpu_id) for corpus in DOMAINS]
     print(*rows, sep="\n")
 
 

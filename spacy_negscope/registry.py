@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
@@ -66,7 +66,7 @@ def make_negation_scope(
         raise NegscopeError("loss must come from spacy_negscope.boundary_shift_loss.v1.")
     component = NegationScope(
         nlp.vocab,
-        model,
+        cast(Any, model),
         name,
         cues=cues,
         conventions={NEGATION: negation_convention, HEDGE: hedge_convention},
@@ -91,9 +91,8 @@ def _clashes(nlp: Language, component: Any) -> Iterator[str]:
             f"Other code has registered {', '.join(taken)}, and that stays, so it does not give "
             f"the answers of {component.name}. Rename yours, or read the span groups."
         )
-    twins = [
-        n for n, other in nlp.pipeline if type(other) is type(component) and n != component.name
-    ]
+    alike = (name for name, other in nlp.pipeline if type(other) is type(component))
+    twins = [name for name in alike if name != component.name]
     if twins and component.cues == "predict":
         yield (
             f"{component.name} and {twins[0]} write the same span groups, so the later one "

@@ -2,16 +2,35 @@ import os
 import sys
 
 import pytest
-import spacy
+from helpers import TRAINING, pipeline
+from spacy.tokens import Span
 
 from spacy_negscope.cli import main
 
 
 @pytest.fixture(scope="session")
 def nlp():
-    pipeline = spacy.blank("en")
-    pipeline.add_pipe("negation_scope")
-    return pipeline
+    return pipeline()
+
+
+@pytest.fixture(scope="session")
+def with_contexts():
+    return pipeline(context=True)
+
+
+@pytest.fixture(autouse=True)
+def no_peer_extensions():
+    yield
+    for name in (
+        "negex",
+        "is_negated",
+        "is_uncertain",
+        "is_family",
+        "is_historical",
+        "is_hypothetical",
+    ):
+        if Span.has_extension(name):
+            Span.remove_extension(name)
 
 
 @pytest.fixture
@@ -45,7 +64,6 @@ def tiny_bert(tmp_path_factory):
     import string
 
     import torch
-    from helpers import TRAINING
     from transformers import BertConfig, BertModel, BertTokenizer
 
     words = {word.strip(".,") for record in TRAINING for word in record.text.lower().split()}

@@ -1,19 +1,20 @@
+import csv
 import random
 import re
 from pathlib import Path
 
 import spacy
+from spacy.util import load_config
+from thinc.api import Config
 
 from spacy_negscope import formats
-from spacy_negscope.core.kinds import (
-    ASSERTION_KINDS,
-    CUE,
-    SCOPE,
-    layers_of,
-)
+from spacy_negscope.apps import prediction
+from spacy_negscope.core.kinds import ASSERTION_KINDS, CUE, SCOPE, kind_and_type, layers_of
 from spacy_negscope.core.records import Mark, Record
 
 ROOT = Path(__file__).parent.parent
+BUNDLED = ROOT / "spacy_negscope" / "model"
+RELEASED = ROOT / "tests" / "data" / "released"
 
 
 def pipeline(**settings):
@@ -33,7 +34,7 @@ def record(text, *marks, **fields):
         )
         return tuple(match.span() for match in found)
 
-    built = [Mark(type, ranges(cue), ranges(scope)) for type, cue, scope in marks]
+    built = [Mark(*kind_and_type(type), ranges(cue), ranges(scope)) for type, cue, scope in marks]
     fields.setdefault("layers", layers_of(ASSERTION_KINDS, CUE, SCOPE))
     return Record(text, sorted(built, key=lambda mark: mark.cue), **fields)
 
@@ -57,6 +58,27 @@ def essence(record):
 def mention(doc, words):
     start = doc.text.index(words)
     return doc.char_span(start, start + len(words), alignment_mode="expand")
+
+
+def table(path, **options):
+    with open(path, encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file, **options))
+
+
+def config(name, folder, **overrides):
+    """A shipped config that trains and scores on TRAINING."""
+    data = str(saved(folder / "data.jsonl", *TRAINING))
+    settings = load_config(ROOT / "configs" / name, {"paths.train": data, "paths.dev": data})
+    for corpus in settings["corpora"].values():
+        if "main" not in corpus["sources"]:
+            corpus["sources"] = {"main": {"path": data}}
+    return Config().from_str(
+        settings.to_str(interpolate=False), interpolate=False, overrides=overrides
+    )
+
+
+def answers(nlp):
+    return [essence(item) for item in prediction.predict(nlp, TRAINING)]
 
 
 def random_text(seed, length=60):
@@ -95,3 +117,4 @@ TRAINING = [
     record("Nope, the tank is full.", ("negation", "Nope", "")),
     record("The tank holds water."),
 ]
+EXPECTED = [essence(item) for item in TRAINING]

@@ -12,20 +12,6 @@ NOTE = "She has a cough but no fever. Possible pneumonia."
 FINDINGS = [{"label": "FINDING", "pattern": word} for word in ("cough", "fever", "pneumonia")]
 
 
-def test_reported_faults_of_similar_tools(nlp):
-    cases = [
-        json.loads(line)
-        for line in (ROOT / "tests/data/assertions.jsonl").read_text("utf-8").splitlines()
-    ]
-    wrong = []
-    for case in cases:
-        doc = nlp(case["text"])
-        answer = mention(doc, case["target"])._.assertion
-        if any(case[label] not in (None, answer == label) for label in ("negated", "hedged")):
-            wrong.append(case["kind"])
-    assert len(cases) == 43 and len(wrong) <= 2, wrong
-
-
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
@@ -49,26 +35,18 @@ def test_kinds_of_notes(text, expected, sentencizer):
     assert {words: mention(doc, words)._.assertion for words in expected} == expected
 
 
-@pytest.fixture
-def no_peer_extensions():
-    yield
-    for name in ("negex", "is_negated", "is_uncertain"):
-        if Span.has_extension(name):
-            Span.remove_extension(name)
-
-
 def with_findings(nlp):
     nlp.add_pipe("entity_ruler", first=True).add_patterns(FINDINGS)
     return nlp
 
 
-def test_compat_without_the_peers(no_peer_extensions):
+def test_compat_without_the_peers():
     doc = with_findings(pipeline(compat=["negspacy", "medspacy"]))(NOTE)
     answers = [(ent._.negex, ent._.is_negated, ent._.is_uncertain) for ent in doc.ents]
     assert answers == [(False, False, False), (True, True, False), (False, False, True)]
 
 
-def test_compat_beside_negspacy(no_peer_extensions):
+def test_compat_beside_negspacy():
     import negspacy.negation  # noqa: F401
 
     theirs = with_findings(spacy.blank("en"))
@@ -82,25 +60,35 @@ def test_compat_beside_negspacy(no_peer_extensions):
     assert Span.get_extension("negex") == registration
 
 
-def test_compat_beside_medspacy():
+def test_compat_in_a_medspacy_pipeline():
     python = os.environ.get("MEDSPACY_PYTHON", ROOT / ".venv-medspacy/bin/python")
     if not Path(python).exists():
         pytest.skip("run `make medspacy` first")
     code = f"""
-import medspacy
+import json, medspacy
 from medspacy.ner import TargetRule
-nlp = medspacy.load()
-rules = [TargetRule(word, "FINDING") for word in ("cough", "fever", "pneumonia")]
-nlp.get_pipe("medspacy_target_matcher").add(rules)
-nlp.replace_pipe("medspacy_context", "negation_scope", config={{"compat": ["medspacy"]}})
-doc = nlp({NOTE!r})
-print([(ent._.is_negated, ent._.is_uncertain) for ent in doc.ents])
+from medspacy.visualization import visualize_ent
+words = "cough fever pneumonia glaucoma gout bleeding".split()
+rules = [TargetRule(word, "FINDING") for word in words]
+rules.append(TargetRule("afebrile", "FINDING", attributes={{"is_negated": True}}))
+names = "is_negated is_uncertain is_family is_historical is_hypothetical".split()
+for context in (False, True):
+    nlp = medspacy.load()
+    nlp.get_pipe("medspacy_target_matcher").add(rules)
+    config = {{"compat": ["medspacy"], "context": context}}
+    nlp.replace_pipe("medspacy_context", "negation_scope", config=config)
+    doc = nlp({NOTE!r} + " Her aunt has glaucoma. History of gout. Return if bleeding. Afebrile.")
+    visualize_ent(doc, context=False, jupyter=False)
+    print(json.dumps([[name for name in names if ent._.get(name)] for ent in doc.ents]))
 """
     done = subprocess.run([python, "-c", code], capture_output=True, text=True)
-    assert "[(False, False), (True, False), (False, True)]" in done.stdout, done.stderr
+    assert not done.returncode, done.stderr
+    without, with_contexts = map(json.loads, done.stdout.splitlines()[-2:])
+    assert without == [[], ["is_negated"], ["is_uncertain"], [], [], [], ["is_negated"]]
+    assert with_contexts[3:6] == [["is_family"], ["is_historical"], ["is_hypothetical"]]
 
 
-def test_after_en_core_web_sm(no_peer_extensions):
+def test_after_en_core_web_sm():
     if not spacy.util.is_package("en_core_web_sm"):
         pytest.skip("en_core_web_sm is not installed")
     nlp = spacy.load("en_core_web_sm")

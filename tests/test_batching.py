@@ -6,14 +6,14 @@ import sys
 import numpy
 import pytest
 import spacy
-from helpers import pipeline, random_text, results
+from helpers import BUNDLED, pipeline, random_text, results
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from spacy_negscope import NegscopeError
 from spacy_negscope.runtime import bundle, pieces
 from spacy_negscope.runtime.windows import make_windows
 
-FILES = bundle.read(bundle.BUNDLED)
+FILES = bundle.read(BUNDLED)
 
 
 def bytes_tokenizer():
@@ -32,25 +32,38 @@ def test_windows_split_together_as_the_tokenizer_splits_each(seed, monkeypatch):
     monkeypatch.setattr(pieces, "_MOST_KEPT", 10)
     source = FILES["tokenizer.json"].decode() if seed % 2 else bytes_tokenizer()
     splitter, english = pieces.Splitter(source, line_marks=False), spacy.blank("en")
-    windows = [w for i in range(20) for w in make_windows(english(random_text(20 * seed + i, 30)))]
-    for window, split in zip(windows, splitter(windows), strict=True):
-        encoding = splitter.tokenizer.encode(window.text)
-        assert split.ids.tolist() == encoding.ids
-        offsets = numpy.array(encoding.offsets) + window.starts[0]
-        for token, (start, end) in enumerate(zip(window.starts, window.ends, strict=True)):
+    windows = make_windows([english(random_text(20 * seed + i, 30)) for i in range(20)])
+    split = splitter(windows)
+    for number in range(len(windows)):
+        grid = windows.grid(number)
+        encoding = splitter.tokenizer.encode(windows.text[grid.starts[0] : grid.ends[-1]])
+        assert split.ids[slice(*split.bounds[number : number + 2])].tolist() == encoding.ids
+        offsets = numpy.array(encoding.offsets) + grid.starts[0]
+        for row, (start, end) in enumerate(
+            zip(grid.starts, grid.ends, strict=True), split.rows[number]
+        ):
             own = [i for i, (a, b) in enumerate(offsets[:-1]) if i and a < end and start < b]
-            assert list(range(split.first[token], split.last[token])) == own
+            assert list(range(split.first[row], split.last[row])) == own
     assert len(splitter.encodings) <= 10
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_no_result_depends_on_its_batch_mates(seed):
+def everything(doc):
+    spans = [doc[i : i + 1] for i in range(len(doc))]
+    return results(doc), [(s._.assertion, s._.context, s._.assertion_score) for s in spans]
+
+
+@pytest.mark.parametrize(("seed", "mode"), enumerate(["balanced", "balanced", "full", "fast"]))
+def test_no_result_depends_on_its_batch_mates(seed, mode):
     rng = random.Random(seed)
     texts = [random_text(100 * seed + i, rng.randint(1, 25)) for i in range(80)]
-    nlp = pipeline(negation_convention=("bioscope", "sherlock")[seed % 2], model={"threads": 2})
-    alone = [results(nlp(text)) for text in texts]
-    assert sum(map(len, alone)) > 20
-    assert [results(doc) for doc in nlp.pipe(texts)] == alone
+    nlp = pipeline(
+        negation_convention=("bioscope", "sherlock")[seed % 2],
+        context=True,
+        model={"threads": 2, "mode": mode},
+    )
+    alone = [everything(nlp(text)) for text in texts]
+    assert sum(len(scopes) for scopes, _ in alone) > 20
+    assert [everything(doc) for doc in nlp.pipe(texts)] == alone
 
 
 @pytest.mark.parametrize(
@@ -60,14 +73,14 @@ def test_no_result_depends_on_its_batch_mates(seed):
 def test_the_gate_lets_affixes_through(word, affix):
     text = f"The whole village was {word} that summer."
     gated, plain = (
-        pipeline(negation_convention="sherlock", model={"gate": gate})(text)
+        pipeline(negation_convention="sherlock", model={"gate": gate, "mode": "full"})(text)
         for gate in (True, False)
     )
     assert [text[slice(*scope.cue_chars[0])] for scope in gated._.scopes] == [affix]
     assert results(gated) == results(plain)
 
 
-@pytest.mark.parametrize(("version", "remedy"), [(1, "Export it again"), (3, "Upgrade")])
+@pytest.mark.parametrize(("version", "remedy"), [(1, "Export it again"), (4, "Upgrade")])
 def test_another_model_format_is_refused(tmp_path, version, remedy):
     meta = {**json.loads(FILES["meta.json"]), "negscope_model": version}
     (tmp_path / "meta.json").write_text(json.dumps(meta))

@@ -3,17 +3,16 @@ import pickle
 import shutil
 import subprocess
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
-from importlib.metadata import distribution
 
 import pytest
 import spacy
-from helpers import mention, pipeline, random_text, results
+from helpers import BUNDLED, mention, pipeline, random_text, results
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
 from spacy_negscope import NegscopeError, Scope, set_scopes
-from spacy_negscope.runtime.bundle import BUNDLED
 from spacy_negscope.runtime.windows import make_windows
 
 TEXT = "The scan shows no fracture, but the pain may indicate a sprain."
@@ -70,16 +69,6 @@ nlp.add_pipe("negation_scope", "second", config={"model": marker})
     )
     assert done.stdout.strip() == "negated", done.stderr
     assert "pip install '.[train]'" in done.stderr
-
-
-def test_entry_points_are_registered():
-    entries = [
-        e for e in distribution("spacy-negscope").entry_points if e.group != "console_scripts"
-    ]
-    assert len(entries) > 10
-    for entry in entries:
-        registry = getattr(spacy.registry, entry.group.partition("_")[2])
-        assert entry.name in registry and callable(entry.load())
 
 
 def test_same_alone_in_a_batch_twice_and_from_threads(nlp):
@@ -158,8 +147,8 @@ def test_windows_and_offsets_on_random_text(seed):
     )
     text = random_text(seed, 300)
     doc = nlp(text.replace(".", "").replace("\n", " ").replace("?", "") if seed > 7 else text)
-    owned = [int(w.tokens[i]) for w in make_windows(doc) for i in w.owned]
-    assert owned == [token.i for token in doc if not token.is_space]
+    rows = make_windows([doc]).rows
+    assert rows.tokens[rows.owned].tolist() == [token.i for token in doc if not token.is_space]
     assert doc._.scopes
     for scope in doc._.scopes:
         assert scope.cue and 0 <= scope.score <= 1
@@ -235,8 +224,9 @@ def test_extra_and_ignored_cues():
     ]
 
 
-def test_the_gate_and_threads_change_no_answer(nlp):
-    other = pipeline(model={"gate": False, "threads": 3})
+def test_the_gate_and_threads_change_no_answer():
+    nlp = pipeline(model={"mode": "full"})
+    other = pipeline(model={"mode": "full", "gate": False, "threads": 3})
     assert [results(other(text)) for text in TEXTS] == [results(nlp(text)) for text in TEXTS]
 
 
@@ -250,6 +240,9 @@ def test_the_gate_and_threads_change_no_answer(nlp):
         ({"extra_cues": {"negation": [" "]}}, "none blank"),
         ({"ignore_cues": "no show"}, "list"),
         ({"compat": ["scispacy"]}, "negspacy, medspacy"),
+        ({"model": {"mode": "quick"}}, "full, balanced, fast"),
+        ({"context": "yes"}, "true or false|bool"),
+        ({"extra_cues": {"family": ["nan"]}}, "context=true"),
         ({"model": {"threads": 0}}, "1 or more"),
         ({"model": {"provider": "TPU"}}, "CPUExecutionProvider"),
         ({"model": {"path": "nowhere"}}, "negscope export"),
@@ -277,3 +270,70 @@ def test_exported_model_is_frozen_and_warns_once():
         nlp.update(examples)
     assert len(caught) == 1 and results(nlp(TEXT)) == before
     assert nlp.evaluate(examples)["neg_scope_f"] == 1
+
+
+def test_kims_convention_has_duties_and_no_proposals():
+    doc = pipeline(hedge_convention="kim")(
+        "We propose a new parser. Users should check its output. It may be slow."
+    )
+    assert [(s.cue[0].text, s.type) for s in doc._.scopes] == [
+        ("should", "dynamic"),
+        ("may", "epistemic"),
+    ]
+
+
+def test_a_users_own_attribute_stays():
+    code = """
+from spacy.tokens import Span
+Span.set_extension("assertion", default="mine")
+import spacy
+nlp = spacy.blank("en")
+nlp.add_pipe("negation_scope")
+doc = nlp("No fever.")
+print(doc[1:2]._.assertion, doc.spans["negated"])
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.stdout.strip() == "mine [fever]" and "Span._.assertion" in done.stderr
+
+
+def test_replacing_a_users_group_warns_once():
+    nlp = pipeline()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        nlp(nlp(TEXT))
+        assert not caught
+        for _ in range(2):
+            doc = nlp.make_doc(TEXT)
+            doc.spans["negated"] = [doc[:1]]
+            nlp(doc)
+    assert ["'negated'" in str(warning.message) for warning in caught] == [True]
+
+
+def test_a_joined_doc_refuses_only_the_part_that_was_not_read(nlp):
+    doc = Doc.from_docs([nlp("No fever."), nlp.make_doc("No rash."), nlp("Mild cough.")])
+    assert [mention(doc, word)._.assertion for word in ("fever", "cough")] == [
+        "negated",
+        "affirmed",
+    ]
+    with pytest.raises(NegscopeError, match="did not run"):
+        _ = mention(doc, "rash")._.assertion
+
+
+def test_a_doc_that_was_built_without_spaces(nlp):
+    doc = nlp(Doc(nlp.vocab, words=["She", "has", "no", "fever"], spaces=[False] * 4))
+    assert doc[3:]._.assertion == "negated" and doc._.scopes[0].cue_chars == ((6, 8),)
+
+
+def test_a_second_component_and_another_language_warn():
+    with pytest.warns(UserWarning, match="replaces the results"):
+        pipeline().add_pipe("negation_scope", "again", config={"negation_convention": "sherlock"})
+    with pytest.warns(UserWarning, match="'pl'.*English") as caught:
+        spacy.blank("pl").add_pipe("negation_scope")
+    assert len(caught) == 1
+
+
+def test_gold_reaches_are_scored(nlp):
+    gold = nlp.make_doc("No fever or rash. Mild cough.")
+    set_scopes(gold, [Scope("negation", "negation", gold[:1], gold[1:4], reach=gold[1:2])])
+    scores = nlp.evaluate([Example(nlp.make_doc(gold.text), gold)])
+    assert (scores["negated_p"], scores["negated_r"]) == (pytest.approx(1 / 3), 1)

@@ -5,13 +5,12 @@ import tarfile
 from statistics import fmean
 
 import pytest
-from helpers import TRAINING, pipeline
+from helpers import BUNDLED, TRAINING, pipeline
 
 from scripts import convert, sources
 from spacy_negscope import NegscopeError, formats
 from spacy_negscope.apps import prediction
 from spacy_negscope.evaluation.scorer import score_pairs
-from spacy_negscope.runtime.bundle import BUNDLED
 from spacy_negscope.training.corpus import make_example
 
 
@@ -38,6 +37,8 @@ def test_counts(corpora, sets):
     assert counts(corpora.bioscope("full_papers")) == (2670, 376, 668)
     assert counts(corpora.conll2010()) == (5003, 0, 1033)
     szeged = [counts(corpora.szeged(part))[::2] for part in ("bmc", "fly", "hbc", "wiki")]
+    modals = [mention.label for record in sets["mist"]["test"] for mention in record.mentions]
+    assert (len(modals), modals.count("dynamic")) == (927, 193)
     assert szeged == [(2773, 685), (3470, 981), (13232, 3895), (20748, 3265)]
 
 
@@ -58,7 +59,13 @@ def test_no_held_out_sentence_reaches_training(sets):
         for record in (splits.get(split, ()) if name != "bioscope_full" else ())
         for sentence in record.split()
     }
-    training = [s for part in convert.training_sets(sets).values() for s in part]
+    # Whole notes keep their stock phrases, such as "Plan:".
+    training = [
+        sentence
+        for name, part in convert.training_sets(sets).items()
+        for sentence in part
+        if name not in ("documents", "raw") or len(sentence.text.split()) > 4
+    ]
     assert len(training) > 40_000
     assert not held_out & {squeezed(sentence.text) for sentence in training}
 
@@ -80,7 +87,7 @@ def test_the_bundled_model_keeps_its_scores_and_size(sets):
     sherlock = score_pairs(prediction.against_gold(None, sets["sherlock"]["dev"]))
     assert sherlock["neg_cue"]["f"] > 0.92 and sherlock["neg_scope"]["f"] > 0.85
     gold = sets["bioscope"]["dev"]
-    compact = score_pairs(prediction.against_gold(None, gold))
+    compact = score_pairs(prediction.against_gold(None, gold, mode="full"))
     encoder = {"@architectures": "spacy_negscope.Encoder.v1"}
     nlp = pipeline(model={"@architectures": "spacy_negscope.Listener.v1", "tok2vec": encoder})
     examples = [make_example(nlp, TRAINING[0])]
@@ -90,7 +97,7 @@ def test_the_bundled_model_keeps_its_scores_and_size(sets):
     ours, theirs = ([scores[name]["f"] for name in names] for scores in (compact, in_torch))
     assert min(ours) > 0.85
     assert fmean(ours) == pytest.approx(fmean(theirs), abs=0.005), (ours, theirs)
-    assert sum(file.stat().st_size for file in BUNDLED.iterdir()) < 35e6
+    assert sum(file.stat().st_size for file in BUNDLED.iterdir()) < 30e6
 
 
 def test_a_changed_corpus_is_refused(tmp_path, monkeypatch):

@@ -5,7 +5,6 @@ import shlex
 
 import pytest
 from helpers import ROOT
-from spacy.tokens import Span
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"(?<!-->\n)```(python|console)\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.S)
@@ -27,9 +26,6 @@ def test_examples(page, tmp_path, monkeypatch, capsys, negscope):
         for command, shown in re.findall(r"^\$ negscope (.*)\n((?:[^$].*\n)*)", code, re.M):
             printed = negscope(*shlex.split(command))
             assert shown in printed.out + printed.err
-    for name in ("negex", "is_negated", "is_uncertain"):
-        if Span.has_extension(name):
-            Span.remove_extension(name)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -6,6 +6,7 @@ import pytest
 from helpers import essence, record, saved
 
 from spacy_negscope import formats
+from spacy_negscope.core.records import Mention, Record
 
 TEXT = "we do not see rain and never feel unsafe"
 GOLD = record(
@@ -131,3 +132,30 @@ def test_stats(negscope, tmp_path):
     assert "<td>suggest</td><td>1</td><td>100.0%</td>" in page
     assert "<td>negation</td><td>3</td><td>60.0%</td>" in page
     assert "<td>scopes with a gap</td><td>1</td>" in page and "data:image/png" in page
+
+
+def test_mentions_are_scored_by_their_assertions_and_contexts(negscope, tmp_path):
+    text = "No rash or itch. Her aunt has gout. Mild cough."
+    labels = {"rash": ("negated", ()), "itch": ("affirmed", ()), "gout": ("affirmed", ("family",))}
+    labels["cough"] = "negated", ("family",)
+    mentions = [Mention(text.index(w), text.index(w) + len(w), *own) for w, own in labels.items()]
+    gold = saved(tmp_path / "gold.jsonl", Record(text, layers=frozenset(), mentions=mentions))
+    scores = json.loads(negscope("evaluate", gold, "--json").out)["scores"]
+    # "itch" is a false alarm, and "cough" is missed twice.
+    assert [scores[name][key] for name in ("negated", "family") for key in "pr"] == [
+        0.5,
+        0.5,
+        1,
+        0.5,
+    ]
+
+
+def test_given_cues_are_resolved_where_the_model_would_find_none(negscope, tmp_path):
+    gold = saved(
+        tmp_path / "gold.jsonl", record("Film qzx effusion.", ("negation", "qzx", "effusion"))
+    )
+    found, given = (
+        json.loads(negscope("evaluate", gold, "--json", *options).out)["scores"]["neg_scope"]["f"]
+        for options in ([], ["--given-cues"])
+    )
+    assert (found, given) == (0, 1)

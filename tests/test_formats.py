@@ -6,6 +6,7 @@ import pytest
 from helpers import TRAINING, essence, record, saved
 
 from spacy_negscope import formats, render
+from spacy_negscope.core.kinds import kind_and_type
 from spacy_negscope.core.records import Mark, Record
 
 SEM = """\
@@ -78,7 +79,7 @@ def test_brat_corpora(tmp_path, name):
     )
     (item,) = formats.read(tmp_path)
     assert item.words(item.marks[0].reach) == "gout … rash"
-    assert item.mentions == [(3, 7, "negated"), (11, 15, "affirmed")]
+    assert [m[:3] for m in item.mentions] == [(3, 7, "negated"), (11, 15, "affirmed")]
 
 
 def random_record(seed):
@@ -92,7 +93,8 @@ def random_record(seed):
     for first, last in ((0, 11), (3, 8), (5, 6))[: rng.randint(0, 3)]:
         start = rng.choice([first, first + 1])
         scope = rng.choice([(), ((tokens[start][0], tokens[last][1]),)])
-        marks.append(Mark(rng.choice(["negation", "hedge", "Odd_type"]), (tokens[first],), scope))
+        label = rng.choice(["negation", "hedge", "Odd_type"])
+        marks.append(Mark(*kind_and_type(label), (tokens[first],), scope))
     return Record(text, marks, id=f"text {seed}")
 
 
@@ -155,7 +157,7 @@ def test_csv_as_people_save_it(negscope, tmp_path, content):
             "line 1: [0, 9]",
         ),
         ("a.jsonl", b'{"text": "ok", "scopes": [{"scope": []}]}', "cannot be 'scope'"),
-        ("a.jsonl", b'{"negscope": 2, "text": "ok"}', "Upgrade"),
+        ("a.jsonl", b'{"negscope": 3, "text": "ok"}', "Upgrade"),
         ("a.csv", b"id,text\n1,ok\n2,a,b\n", "line 3: found 3 cells"),
         ("a.csv", b'id,text\n1,"open\n2,b\n', "line 2: unexpected end"),
         ("a.csv", b"id,note\n1,ok\n", "--column"),

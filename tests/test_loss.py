@@ -1,22 +1,21 @@
 import numpy
 import pytest
 import spacy
-from helpers import record
-from spacy_negscope.runtime.interface import Reading
-from spacy_negscope.training.loss import shift_maps
-from spacy_negscope.training.targets import make_target
+from helpers import pipeline, record
 
-from spacy_negscope.core.kinds import (
-    CUE,
-)
 from spacy_negscope.core.records import Record
-from spacy_negscope.runtime import interface
-from spacy_negscope.runtime.windows import make_windows
+from spacy_negscope.pipeline.loss import shift_maps
+from spacy_negscope.runtime import layout
+from spacy_negscope.runtime.exchange import Scores
+from spacy_negscope.runtime.scopes import between_boundaries
 from spacy_negscope.training.augment import Augmenter
+from spacy_negscope.training.corpus import make_example
 from spacy_negscope.training.optimizer import AdamW
 
-make_loss = spacy.registry.misc.get("spacy_negscope.boundary_shift_loss.v1")
-CONVENTIONS = {"negation": "bioscope", "hedge": "bioscope"}
+MODEL = {
+    "@architectures": "spacy_negscope.Listener.v1",
+    "tok2vec": {"@architectures": "spacy_negscope.Encoder.v1"},
+}
 
 
 @pytest.mark.parametrize(
@@ -35,13 +34,40 @@ def test_shift_maps(scope, starts, ends):
     assert ["".join("LRB?"[label] for label in labels) for labels in maps] == [starts, ends]
 
 
-def loss_of(gold, epoch=None, **settings):
-    (window,) = make_windows(spacy.blank("en")(gold.text))
-    target = make_target(window, gold, CONVENTIONS, [])
-    scopes = numpy.zeros((1, len(window), interface.N_SCOPE_SCORES)) if target.queries else None
-    reading = Reading(numpy.zeros((len(window), 25)), target.queries, scopes)
-    value, (gradient,) = make_loss(reach_weight=0, **settings)([reading], [target], epoch)
-    return value, gradient
+def loss_of(gold, epoch=None, rng=None, **settings):
+    """What the component's get_loss gives for even odds, or for random scores."""
+    nlp = pipeline(model=MODEL, loss={"reach_weight": 0, **settings})
+    pipe, examples = nlp.get_pipe("negation_scope"), [make_example(nlp, gold)]
+    pipe.clock.epoch = epoch
+    request = pipe.targets(examples).request
+    shapes = [
+        (len(examples[0]), pipe.layout.width),
+        (len(request.queries.rows), layout.N_SCOPE_SCORES),
+    ]
+    scores = Scores(*(rng.normal(size=shape) if rng else numpy.zeros(shape) for shape in shapes))
+    return *pipe.get_loss(examples, scores), lambda other: pipe.get_loss(examples, other)[0], scores
+
+
+def test_the_gradient_is_that_of_the_loss():
+    gold = record("it is not very warm", ("negation", "not", "very warm"))
+    rng = numpy.random.default_rng(0)
+    value, gradient, loss, scores = loss_of(gold, 9, rng, reach_weight=0.5)
+    cues, scopes = (1e-5 * rng.normal(size=own.shape) for own in (scores.cues, scores.scopes))
+    change = loss(Scores(scores.cues + cues, scores.scopes + scopes)) - value
+    assert change == pytest.approx(
+        (gradient.cues * cues).sum() + (gradient.scopes * scopes).sum(), rel=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    ("starts", "ends", "inside"),
+    [(".B...", "...B.", ".SSS."), ("B..B.", ".B..B", "SS.SS"), ("...B.", ".B...", ".....")],
+)
+def test_a_scope_from_the_boundaries_alone(starts, ends, inside):
+    scores = numpy.zeros((5, layout.N_SCOPE_SCORES))
+    for head, tags in ((layout.START_HEAD, starts), (layout.END_HEAD, ends)):
+        scores[:, head.start + layout.BOUNDARY] = [1 if tag == "B" else -1 for tag in tags]
+    assert "".join(".S"[flag] for flag in between_boundaries(scores).tolist()) == inside
 
 
 @pytest.mark.parametrize(
@@ -56,24 +82,19 @@ def loss_of(gold, epoch=None, **settings):
 )
 def test_weights_of_the_three_heads(epoch, settings, weights):
     gold = record("not very warm", ("negation", "not", "very warm"))
-    value, gradient = loss_of(gold, epoch, cue_weight=0, **settings)
+    value, gradient, *_ = loss_of(gold, epoch, cue_weight=0, **settings)
     assert value == pytest.approx(3 * numpy.log(3))
     # At even odds, the right one of three classes has the gradient -2/3.
-    heads = (interface.SCOPE_HEAD, interface.START_HEAD, interface.END_HEAD)
-    assert [-1.5 * gradient.scopes[0, 0, head].min() for head in heads] == pytest.approx(weights)
+    heads = (layout.SCOPE_HEAD, layout.START_HEAD, layout.END_HEAD)
+    assert [-1.5 * gradient.scopes[0, head].min() for head in heads] == pytest.approx(weights)
 
 
 def test_what_is_not_annotated_is_not_taught():
-    gold = Record(
-        "maybe not", layers=frozenset([CUE["negation"]]), conventions={"negation": "sherlock"}
-    )
+    gold = Record("maybe not", layers=frozenset(["neg_cue"]), conventions={"negation": "sherlock"})
     gradient = loss_of(gold)[1].cues
-    assert [gradient[:, interface.tags_of(task)].any() for task in range(4)] == [
-        False,
-        True,
-        False,
-        False,
-    ]
+    slots = pipeline(model=MODEL).get_pipe("negation_scope").layout
+    taught = [slot for slot in slots.slots if gradient[:, slots.tags(slot)].any()]
+    assert taught == ["negation/sherlock"]
 
 
 def test_class_weights_balance_the_tags():

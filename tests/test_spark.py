@@ -39,3 +39,20 @@ def test_matches_nlp_pipe_and_keeps_every_row(spark, nlp):
     assert add_scopes(df.limit(1), "note").first().negscope.assertions is None
     with pytest.raises(NegscopeError, match="id, note, found"):
         add_scopes(df)
+
+
+def test_contexts_scores_and_names_as_spark_resolves_them(spark, with_contexts):
+    text = "Her aunt has gout."
+    df = spark.createDataFrame([(text, [[13, 17]])], "`note.text` string, found array<array<int>>")
+    plain = add_scopes(df, "NOTE.TEXT", mentions="Found")
+    assert plain.schema["negscope"].dataType.names == ["scopes", "assertions", "error"]
+    result = (
+        add_scopes(df, "note.text", mentions="found", config={"context": True}, scores=True)
+        .first()
+        .negscope
+    )
+    assert (result.mention_contexts, result.contexts[0].kind) == ([["family"]], "family")
+    doc = with_contexts(text)
+    assert result.assertion_scores == [doc[3:4]._.assertion_score]
+    with pytest.raises(NegscopeError, match="exists"):
+        add_scopes(df, "note.text", output="FOUND")

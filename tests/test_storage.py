@@ -84,12 +84,12 @@ def test_getters_follow_changed_groups():
         ("without high fever", "negated"),
         ("without", "affirmed"),
         ("Pain without high", "affirmed"),
-        ("fever since", "affirmed"),
+        ("fever since noon", "negated"),
         ("high fever since", "negated"),
         ("abscess", "hedged"),
     ],
 )
-def test_partly_covered_spans_and_hedged_denials(words, expected):
+def test_a_span_is_judged_by_its_head(words, expected):
     doc = blank("Pain without high fever since noon, probably no abscess")
     scopes = [
         Scope("negation", "negation", (doc[1:2],), reach=(doc[2:4],)),

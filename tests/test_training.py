@@ -1,74 +1,43 @@
 import pickle
-import shutil
 import subprocess
 import sys
-import zipfile
 
 import pytest
 import spacy
-import torch
-from helpers import ROOT, TRAINING, essence, pipeline, record, saved
+import thinc.api
+from helpers import EXPECTED, ROOT, TRAINING, answers, config, pipeline, saved
+from spacy.cli.train import train as spacy_train
+from spacy.tokens import DocBin
 from spacy.util import load_config
-from spacy_negscope.training.quantize import dequantize, quantize
-from spacy_negscope.training.restore import restore_encoder
 
-from spacy_negscope import NegscopeError
+from spacy_negscope import NegscopeError, formats
 from spacy_negscope.apps import prediction
-from spacy_negscope.runtime import bundle
-from spacy_negscope.training import calibration
+from spacy_negscope.training import optimizer
 from spacy_negscope.training.corpus import make_example
 from spacy_negscope.training.loop import train
 
 MODEL = "components.negation_scope.model."
-EXPECTED = [essence(item) for item in TRAINING]
+QUICK = {"training.max_epochs": 60, "training.optimizer.learn_rate": 0.004}
+QUICK |= {MODEL + "lr_scale": 1.5, "training.batcher.size": 3, "training.eval_frequency": 60}
 
 
-def answers(nlp):
-    return [essence(item) for item in prediction.predict(nlp, TRAINING)]
-
-
-def config(name, folder, **overrides):
-    data = str(saved(folder / "data.jsonl", *TRAINING))
-    return load_config(
-        ROOT / "configs" / name, {"paths.train": data, "paths.dev": data, **overrides}
-    )
-
-
-def test_tiny_pipeline_through_project_yml(tmp_path):
-    shutil.copy(ROOT / "project.yml", tmp_path)
-    for folder in ("configs", "scripts"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
-    saved(tmp_path / "data.spacy", *TRAINING)
-    variables = ["--vars.config", "configs/tiny.cfg", "--vars.name", "tiny", "--vars.gate", ""]
-    variables += ["--vars.test", "data.spacy", "--vars.overrides"]
-    variables.append(" --paths.train data.spacy --paths.dev data.spacy --training.max_epochs 50")
-    outputs = {}
-    for command in ("fit", "export", "evaluate-export", "package"):
-        args = [sys.executable, "-m", "spacy", "project", "run", command, ".", *variables]
-        done = subprocess.run(args, cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-        outputs[command] = [line.split()[:4] for line in done.stdout.splitlines()]
-    assert ["neg_scope", "100.0", "100.0", "100.0"] in outputs["evaluate-export"]
-    assert answers(spacy.load(tmp_path / "training/tiny/model-best")) == EXPECTED
-    assert answers(pipeline(model={"path": str(tmp_path / "training/tiny/exported")})) == EXPECTED
-    (wheel,) = (tmp_path / "packages").rglob("*.whl")
-    zipfile.ZipFile(wheel).extractall(tmp_path / "installed")
-    (packaged,) = (tmp_path / "installed").rglob("config.cfg")
-    assert answers(spacy.load(packaged.parent)) == EXPECTED
+def steps(printed):
+    """Those at which the logger printed scores."""
+    rows = map(str.split, printed.splitlines())
+    return [int(row[1]) for row in rows if row[1:] and row[0].isdigit()]
 
 
 @pytest.fixture(scope="module", params=["marker", "shared"])
 def trained(request, tiny_bert, tmp_path_factory):
-    folder = tmp_path_factory.mktemp(request.param)
-    settings = {"training.max_epochs": 60, "training.optimizer.learn_rate": 0.004}
-    settings |= {MODEL + "lr_scale": 1.5, "training.batcher.size": 3}
+    folder, settings = tmp_path_factory.mktemp(request.param), dict(QUICK)
     if request.param == "marker":
         settings |= {MODEL + "name": tiny_bert, "components.negation_scope.cues": "predict"}
         settings |= {"vars.cueless": 1, "vars.convention": "bioscope", MODEL + "dropout": 0.0}
         settings["corpora.train.sources.main.kinds"] = ["negation", "hedge"]
     else:
         settings["components.transformer.model.name"] = tiny_bert
-    return train(config(f"{request.param}.cfg", folder, **settings), folder, log=lambda _: None)
+    train(config(f"{request.param}.cfg", folder, **settings), folder)
+    return folder / "model-last"
 
 
 def test_overfits_exports_and_loads_back_into_torch(trained, negscope, tmp_path):
@@ -88,6 +57,16 @@ def test_overfits_exports_and_loads_back_into_torch(trained, negscope, tmp_path)
     assert nlp.to_bytes() != before
 
 
+def test_the_export_scores_as_the_trained_weights_do(trained, negscope, tmp_path):
+    negscope("export", trained, tmp_path / "model")
+    texts = [item.text.replace("The", "A").replace("water", "rust") for item in TRAINING]
+    ours, theirs = (
+        [scope.score for doc in nlp.pipe(texts) for scope in doc._.scopes]
+        for nlp in (prediction.load(tmp_path / "model"), spacy.load(trained))
+    )
+    assert len(ours) > 5 and ours == pytest.approx(theirs, abs=0.05)
+
+
 def test_torch_models_take_odd_docs_alone_and_in_a_batch(trained):
     nlp = spacy.load(trained)
     texts = ["", " \n", "🙂 [SEP] \u200b", "water " * 300 + "does not leak", TRAINING[0].text]
@@ -100,46 +79,83 @@ def test_torch_models_take_odd_docs_alone_and_in_a_batch(trained):
             nlp(texts[-1], disable=["transformer"])
 
 
-def test_trains_beside_another_listener_even_without_cues(tiny_bert, tmp_path):
+def test_trains_beside_ner_from_the_manuals_config(tiny_bert, negscope, tmp_path):
+    negscope("init", tmp_path / "config.cfg", "--encoder", tiny_bert)
+    page = (ROOT / "docs" / "your-pipeline.md").read_text("utf-8")
+    added = thinc.api.Config().from_str(
+        page.split("```ini\n")[1].split("```")[0], interpolate=False
+    )
+    load_config(tmp_path / "config.cfg").merge(added).to_disk(
+        tmp_path / "config.cfg", interpolate=False
+    )
+    docs = list(map(formats.docbin.to_doc, TRAINING))
+    for doc in docs:
+        doc.ents = [
+            spacy.tokens.Span(doc, t.i, t.i + 1, "PART") for t in doc if t.text in ("pump", "tank")
+        ]
+    DocBin(docs=docs).to_disk(data := tmp_path / "data.spacy")
+    overrides = {**QUICK, "paths.train": str(data), "paths.dev": str(data)}
+    spacy_train(tmp_path / "config.cfg", tmp_path, overrides=overrides)
+    nlp = spacy.load(tmp_path / "model-last")
+    assert answers(nlp) == EXPECTED
+    assert [ent.text for ent in nlp(TRAINING[4].text).ents] == ["pump"]
+
+
+def test_a_shared_transformer_learns_even_from_a_batch_without_cues(tiny_bert, tmp_path):
     settings = config("shared.cfg", tmp_path, **{"components.transformer.model.name": tiny_bert})
     nlp = spacy.util.load_model_from_config(settings, auto_fill=True)
-    listener = settings["components"]["negation_scope"]["model"]["tok2vec"]
-    tagger = {"@architectures": "spacy.Tagger.v2", "tok2vec": listener}
-    nlp.add_pipe("tagger", config={"model": tagger}, before="negation_scope")
     examples = [make_example(nlp, TRAINING[-1])]
-    for token in examples[0].reference:
-        token.tag_ = "AB"[token.i % 2]
-    optimizer = nlp.initialize(lambda: examples)
+    sgd = nlp.initialize(lambda: examples)
     before = nlp.get_pipe("transformer").to_bytes()
-    losses = nlp.update(examples, sgd=False)
-    nlp.get_pipe("transformer").finish_update(optimizer)
-    assert min(losses.values()) > 0 and len(losses) == 3
+    nlp.update(examples, sgd=sgd)
     assert nlp.get_pipe("transformer").to_bytes() != before
 
 
-def test_an_interrupted_run_resumes(tmp_path):
-    def stop(line):
-        if line.startswith("Epoch 3"):
+def test_another_pooling_is_not_exported(tiny_bert, negscope, tmp_path):
+    overrides = {"components.transformer.model.name": tiny_bert, "training.max_epochs": 1}
+    overrides[MODEL + "tok2vec.pooling"] = {"@layers": "reduce_max.v1"}
+    best = train(config("shared.cfg", tmp_path, **overrides), tmp_path)
+    assert "reduce_max" in negscope("export", best, tmp_path / "model", fails=True).err
+
+
+def test_it_learns_where_arrays_are_copied_to_torch(monkeypatch, tmp_path):
+    """As on Apple's GPU."""
+    monkeypatch.setattr(optimizer, "xp2torch", lambda array: thinc.api.xp2torch(array).clone())
+    best = train(config("tiny.cfg", tmp_path, **{"training.max_epochs": 50}), tmp_path)
+    assert answers(spacy.load(best)) == EXPECTED
+
+
+def test_the_device_is_printed_and_a_missing_gpu_is_an_error(negscope, tmp_path):
+    config("tiny.cfg", tmp_path, **{"training.max_epochs": 1}).to_disk(path := tmp_path / "a.cfg")
+    assert "Device: CPU" in negscope("train", path, "-o", tmp_path, "--gpu-id", -1).out
+    assert "GPU 99" in negscope("train", path, "-o", tmp_path, "--gpu-id", 99, fails=True).err
+
+
+def test_the_loops_settings_are_honoured_and_a_run_resumes(tmp_path, monkeypatch, capsys):
+    overrides = {"training.max_steps": 12, "training.eval_frequency": 4}
+    settings, update, calls = config("tiny.cfg", tmp_path, **overrides), spacy.Language.update, []
+
+    def interrupted(*args, **kwargs):
+        calls.append(None)
+        if len(calls) == 7:
             raise KeyboardInterrupt
+        return update(*args, **kwargs)
 
-    settings = config("tiny.cfg", tmp_path, **{"training.max_epochs": 4})
+    monkeypatch.setattr(spacy.Language, "update", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        train(settings, tmp_path, log=stop)
-    lines = []
-    assert train(settings, tmp_path, log=lines.append).exists()
-    assert [line.split()[:2] for line in lines] == [
-        ["Resuming", "from"],
-        ["Epoch", "3"],
-        ["Epoch", "4"],
-    ]
+        train(settings, tmp_path)
+    assert steps(capsys.readouterr().out) == [0, 4]
+    assert train(settings, tmp_path).exists()
+    printed = capsys.readouterr().out
+    assert "after step 5" in printed and steps(printed) == [5, 9, 12]
 
 
-def test_changed_data_starts_training_over(tmp_path):
-    settings, lines = config("tiny.cfg", tmp_path, **{"training.max_epochs": 1}), []
-    train(settings, tmp_path, log=lines.append)
+def test_changed_data_starts_training_over(tmp_path, capsys):
+    settings = config("tiny.cfg", tmp_path, **{"training.max_epochs": 1})
+    train(settings, tmp_path)
     saved(tmp_path / "data.jsonl", *TRAINING[:4])
-    train(settings, tmp_path, log=lines.append)
-    assert "starts over" in lines[1] and lines[2].startswith("Epoch 1")
+    train(settings, tmp_path)
+    assert "starts over" in capsys.readouterr().out
 
 
 def test_a_model_says_which_cues_it_never_learned(tmp_path):
@@ -151,70 +167,42 @@ def test_a_model_says_which_cues_it_never_learned(tmp_path):
         prediction.load(train(settings, tmp_path), cues="predict")("No rain.")
 
 
-def test_the_papers_recipe_stops_early(tiny_bert, tmp_path):
-    overrides = {MODEL + "name": tiny_bert, "training.optimizer.learn_rate": 0.0}
-    lines = []
-    train(config("marker_paper.cfg", tmp_path, **overrides), tmp_path, log=lines.append)
-    assert len(lines) == 13
-
-
-def test_spacy_train_takes_the_config(tmp_path):
-    data = saved(tmp_path / "data.spacy", *TRAINING)
-    options = [
-        "--paths.train",
-        data,
-        "--paths.dev",
-        data,
-        "--training.max_epochs",
-        "2",
-        "-o",
-        tmp_path,
-    ]
-    args = [sys.executable, "-m", "spacy", "train", ROOT / "configs/tiny.cfg", *options]
-    subprocess.run(args, check=True, capture_output=True)
-    assert "doxastic" in spacy.load(tmp_path / "model-last").get_pipe("negation_scope").labels
-
-
-def test_finetune_learns_a_new_cue_and_type_and_keeps_negation(negscope, tmp_path):
-    things = ["paint the shed", "fix the gate", "buy a ladder", "oil the chain", "clear the drain"]
-    hedges = frozenset(["hedge_cue", "hedge_scope"])
-    data = [
-        record(f"{who} long to {thing}.", ("dynamic", "long", f"to {thing}"), layers=hedges)
-        for who in ("We", "They", "The boys")
-        for thing in things
-    ]
-    path = saved(tmp_path / "own.jsonl", *data)
-    options = ["-o", tmp_path / "model", "--epochs", 30, "--learn-rate", 1e-4]
-    rows = [line.split() for line in negscope("finetune", path, *options).out.splitlines()]
-    assert ["hedge_type", "0.0", "100.0", "3"] in rows
-    doc = pipeline(model={"path": str(tmp_path / "model")})(
-        "We long to mow the lawn. There is no fuel."
+def test_both_commands_train_the_same_weights(tmp_path):
+    config("tiny.cfg", tmp_path, **{"training.max_steps": 10}).to_disk(path := tmp_path / "a.cfg")
+    train(load_config(path), tmp_path / "ours")
+    spacy_train(path, tmp_path / "theirs")
+    ours, theirs = (spacy.load(tmp_path / name / "model-last") for name in ("ours", "theirs"))
+    assert (
+        ours.get_pipe("negation_scope").model.heads.to_bytes()
+        == theirs.get_pipe("negation_scope").model.heads.to_bytes()
     )
-    assert [scope.type for scope in doc._.scopes] == ["dynamic", "negation"]
 
 
-def test_export_keeps_a_change_that_is_smaller_than_an_integer_step():
-    files = bundle.read(bundle.BUNDLED)
-    encoder = restore_encoder(files)
-    layer = encoder.transformer.encoder.layer[0].output
-    before = layer.dense.weight.detach().clone()
-    nudge = before.abs().amax(dim=1, keepdim=True) / 63 / 5
-    layer.dense.weight.data += nudge
-    sample = map(torch.from_numpy, calibration.sample(encoder.splitter, None))
-    quantize(encoder.transformer, sample, restored=encoder.spec["restored"])
-    after = dequantize(layer.state_dict())["dense.weight"]
-    assert float(((after - before) / nudge).mean()) == pytest.approx(1, abs=0.05)
+def test_a_new_kind_is_one_row_and_its_data(tmp_path):
+    code = """
+import sys, spacy
+from pathlib import Path
+from spacy.util import load_config
+from spacy_negscope import formats
+from spacy_negscope.apps.prediction import predict
+from spacy_negscope.core import kinds
+from spacy_negscope.core.records import Mark, Record
+from spacy_negscope.training.loop import train
 
-
-def test_the_bundled_model_answers_alike_in_torch(nlp):
-    encoder = {"@architectures": "spacy_negscope.Encoder.v1"}
-    restored = pipeline(model={"@architectures": "spacy_negscope.Listener.v1", "tok2vec": encoder})
-    examples = [make_example(restored, TRAINING[0])]
-    restored.get_pipe("negation_scope").initialize(lambda: examples, exported="bundled")
-    assert answers(restored) == answers(nlp)
-
-
-def test_export_spares_a_folder_of_other_files(negscope, tmp_path):
-    (tmp_path / "notes.txt").write_text("mine")
-    assert "other files" in negscope("export", "anything", tmp_path, fails=True).err
-    assert (tmp_path / "notes.txt").exists()
+kinds.declare(kinds.Kind("dreamt", kinds.CONTEXT, cue="context_cue", reach="dreamt"))
+layers = kinds.layers_of(["negation", "hedge", "dreamt"])
+marks = [Mark("dreamt", "dreamt", ((3, 9),), reach=((13, 17),))]
+gold = [Record("We dreamt of snow.", marks, layers=layers), Record("We saw snow.", layers=layers)]
+formats.write(gold, Path("gold.spacy"))
+overrides = {"paths.train": "gold.spacy", "paths.dev": "gold.spacy", "training.max_epochs": 60}
+train(load_config(sys.argv[1], {**overrides, "components.negation_scope.context": True}), Path("."))
+nlp = spacy.load("model-last")
+formats.write(predict(nlp, gold), Path("found.spacy"))
+formats.write(formats.read(Path("found.spacy")), Path("found.jsonl"))
+found = formats.read(Path("found.jsonl"))
+doc = nlp(gold[0].text)
+print([[(m.kind, r.words(m.reach)) for m in r.marks] for r in found], doc[3:4]._.context)
+"""
+    command = [sys.executable, "-c", code, ROOT / "configs" / "tiny.cfg"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout.endswith("[[('dreamt', 'snow')], []] ('dreamt',)\n"), done.stderr

@@ -70,9 +70,8 @@ class Journal:
     @staticmethod
     def _open(output: Path, path: Path) -> IO[bytes]:
         path.parent.mkdir(parents=True, exist_ok=True)
-        file = open(
-            path, "r+b", opener=lambda name, flags: os.open(name, flags | os.O_CREAT, 0o600)
-        )  # noqa: SIM115
+        path.touch(0o600)
+        file = path.open("r+b")
         try:
             if hasattr(os, "lockf"):
                 os.lockf(file.fileno(), os.F_TLOCK, 0)

@@ -88,7 +88,7 @@ class MentionJob:
             ]
 
     def __call__(self, notes: Sequence[Note]) -> list[dict[str, Any]]:
-        results = []
+        results: list[dict[str, Any]] = []
         with prediction.bounded_vocabulary(self.nlp):
             pairs = list(zip(notes, self._mentions(notes), strict=True))
             docs = self.nlp.pipe(

@@ -58,11 +58,8 @@ def _offsets(text: str, cells: Mapping[str, Any]) -> list[Mention]:
         )
     found = []
     for item in items or ():
-        start, end, label = (
-            (item["start"], item["end"], item.get("label"))
-            if isinstance(item, Mapping)
-            else (*item, "")[:3]
-        )
+        own = [item["start"], item["end"], item.get("label")] if isinstance(item, Mapping) else item
+        start, end, label = own[0], own[1], own[2] if own[2:] else ""
         jsonl.ranges_in(text, [(start, end)])
         if not text[start:end].strip():
             raise NegscopeError(f"the mention from {start} to {end} holds no text. Correct it.")

@@ -64,7 +64,7 @@ def check_length(text: str, name: str = "this text") -> None:
 
 
 def bounded_vocabulary(nlp: Language) -> AbstractContextManager[Any]:
-    """Frees the words that a block adds, once there are many. Until then they speed up tokenizing."""
+    """Frees the words that a block adds, once there are many. Until then they save time."""
     crowded = len(nlp.vocab.strings) > _MOST_STRINGS and hasattr(nlp, "memory_zone")
     return nlp.memory_zone() if crowded else nullcontext()
 
@@ -72,7 +72,7 @@ def bounded_vocabulary(nlp: Language) -> AbstractContextManager[Any]:
 def predict(
     nlp: Language, records: Iterable[Record], *, keep_sentences: bool = False
 ) -> Iterator[Record]:
-    """Each record with the model's marks and answers. With cues="given", its own cues are resolved."""
+    """Each record with the model's marks and answers. cues="given" resolves its own cues."""
     pipe: Any = nlp.get_pipe(NAME)
     layers = layers_of(pipe.kinds)
 

@@ -30,6 +30,6 @@ def align(gold: Record, text: str) -> Record:
         marks=moved(gold.marks),
         sections=moved(gold.sections),
         sentences=[move(a, b) for a, b in gold.sentences if gold.text[a:b].strip()],
-        mentions=[Mention(*move(m.start, m.end), *m[2:]) for m in gold.mentions],
+        mentions=[Mention._make((*move(m.start, m.end), *m[2:])) for m in gold.mentions],
         meta={},
     )

@@ -195,10 +195,9 @@ def count(gold: Record, found: Record, kinds: Sequence[str]) -> list[Tally]:
         count_mention(tallies[bisect_right(starts, mention.start) - 1], mention, answer)
     for kind in complete:
         if REACH[kind] in (gold.layers - gold.partial) & found.layers:
-            sides = (
+            truth, answered = (
                 words(tuple(r for m in x.of_kind(kind) for r in m.reach)) for x in (gold, found)
             )
-            truth, answered = sides
             for word in truth | answered:
                 tally = tallies[bisect_right(starts, words.grid.starts[word]) - 1]
                 _match(

@@ -54,7 +54,7 @@ def _listed(folder: Path) -> tuple[int | None, dict[str, list[str]]]:
 
 
 def _standoff(file: Path, source: Path, encoding: str) -> Standoff:
-    """Brat counts a byte order mark in its offsets. One that an editor added later is not counted."""
+    """Brat counts a byte order mark in its offsets, unless an editor added it later."""
     text = read_text(source, newline="", encoding=encoding)
     try:
         return parse(file, text, encoding)

@@ -78,7 +78,7 @@ def read_table(path: Path, options: Options, unread: Counter[str]) -> Iterator[R
     column = options.column.lower()
     rows = read_cells(path, options, [column], unread)
     above: list[list[str]] = []
-    for number, cells in islice(rows, HEADER_WITHIN):
+    for _, cells in islice(rows, HEADER_WITHIN):
         count = [str(cell).strip().lower() for cell in cells].count(column)
         if count and _is_header(cells, above):
             break
@@ -88,9 +88,7 @@ def read_table(path: Path, options: Options, unread: Counter[str]) -> Iterator[R
     else:
         raise _no_column(path, options, above)
     if count > 1:
-        raise NegscopeError(
-            f"{path}, line {number}: two columns are {options.column!r}. Rename one."
-        )
+        raise NegscopeError(f"{path}: two columns are {options.column!r}. Rename one.")
     names = unique_names(cell.strip() for cell in cells)
     unit = "line" if TABLES.get(suffix_of(path), "csv") in ("csv", "tsv") else "row"
     for number, cells in rows:

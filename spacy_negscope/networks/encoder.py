@@ -109,11 +109,11 @@ class Encoder(nn.Module):
         first, counts = pieces.pooled(self.spec["pooling"])
         members = spread(origins.repeat(pieces.sizes) + first, counts)
         owners = numpy.arange(len(counts)).repeat(counts)
-        members, owners, shares = (
+        taken, places, shares = (
             torch.from_numpy(array).to(states.device)
             for array in (members, owners, 1 / counts.clip(1).astype("float32"))
         )
-        sums = states.new_zeros(len(counts), self.width).index_add(0, owners, states[members])
+        sums = states.new_zeros(len(counts), self.width).index_add(0, places, states[taken])
         return sums * shares[:, None]
 
     def _pack(self, lengths: list[int]) -> list[list[int]]:

@@ -123,7 +123,7 @@ class Heads(nn.Module):
         )
 
     def grown(self, old: Layout, new: Layout) -> "Heads":
-        """A copy with the outputs of a layout that has more. New slots start as their kind's first."""
+        """A copy for a layout that has more outputs. New slots start as their kind's first."""
         heads = Heads({**self.spec, "slots": len(new.slots), "types": len(new.labels)})
         own, fresh = self.state_dict(), heads.state_dict()
         heads.load_state_dict(

@@ -1,6 +1,6 @@
 """Answers under the attribute names of negspacy and medspaCy."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from spacy.tokens import Doc, Span
 
@@ -41,7 +41,7 @@ _CONTEXT_GETTERS = {
 
 class Compat:
     def __init__(self, peers: Sequence[str], contexts: bool):
-        self.getters = {}
+        self.getters: dict[str, Callable[[Span], bool]] = {}
         for peer in peers:
             check_choice("An item of compat", peer, tuple(_GETTERS))
             self.getters |= _GETTERS[peer] | (_CONTEXT_GETTERS.get(peer, {}) if contexts else {})

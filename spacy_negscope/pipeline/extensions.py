@@ -54,7 +54,7 @@ class _Cached:
         doc, grid = part.doc, self.index.grid
         present = doc.spans.data
         for layer, group, size in zip(self.layers, self.groups, self.sizes, strict=True):
-            if present.get(layer) is not group or (size >= 0 and len(group) != size):
+            if present.get(layer) is not group or (group is not None and len(group) != size):
                 return False
         if len(doc) != len(grid):
             return False
@@ -88,7 +88,7 @@ def _index(part: Doc | Span | Token, *needs: Collection[str], role: str = ASSERT
     if cached is None or not cached.is_fresh(part):
         names_of_role, marks = ordered_layers([role]), read_marks(doc, [role])
         groups = [present.get(layer) for layer in names_of_role]
-        sizes = [-1 if group is None else len(group) for group in groups]
+        sizes = [len(group or ()) for group in groups]
         index = Index(marks, token_grid(doc), profile_of(doc.lang_).head_ends)
         cached = _Cached(names_of_role, groups, sizes, index, unread_stretches(doc, marks))
         _CACHES[role][doc] = cached

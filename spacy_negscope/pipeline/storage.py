@@ -73,7 +73,8 @@ def write_marks(doc: Doc, marks: Iterable[Mark], layers: Collection[str]) -> Non
             for start, end in getattr(mark, name):
                 if table.get(mark.kind) not in groups:
                     raise NegscopeError(
-                        f"A {name} of the kind {mark.kind} was given. Add it to the annotated kinds."
+                        f"A {name} of the kind {mark.kind} was given. "
+                        "Add it to the annotated kinds."
                     )
                 first, last = grid.bounds(start, end)
                 if not (0 <= start < end and first < last and end <= grid.ends[-1]):
@@ -100,7 +101,8 @@ def write_confidence(doc: Doc, confidence: bytes) -> None:
     """Note that the model read this Doc, and how sure it is of each token."""
     doc.spans[REACH[NEGATION]].attrs["confidence"] = confidence
     if len(doc):
-        doc.user_data[(*_READ_KEY, 0, doc[-1].idx + len(doc[-1]))] = True
+        key: Any = (*_READ_KEY, 0, doc[-1].idx + len(doc[-1]))
+        doc.user_data[key] = True
 
 
 def read_confidence(doc: Doc) -> bytes | None:
@@ -111,7 +113,9 @@ def unread_stretches(doc: Doc, marks: Iterable[Mark]) -> Grid:
     """In a Doc that was joined from others, the parts on which the component never ran."""
     if not len(doc) or any("tokens" in doc.spans[key].attrs for key in own_layers(doc)):
         return Grid([], [])
-    read = sorted(k[2:] for k in doc.user_data if isinstance(k, tuple) and k[:2] == _READ_KEY)
+    read: list[Any] = sorted(
+        k[2:] for k in doc.user_data if isinstance(k, tuple) and k[:2] == _READ_KEY
+    )
     edges = [0, *(edge for stretch in read for edge in stretch), doc[-1].idx + len(doc[-1])]
     gaps = Grid.of(list(zip(edges[::2], edges[1::2], strict=True)) if read else [])
     marked = set(gaps.touched(chars for mark in marks for chars in mark.cue))

@@ -110,8 +110,8 @@ def make_targets(
     if teacher and (raw := [not gold[doc].layers for doc in windows.docs]) and any(raw):
         advice, found = _advice(teacher, windows, numpy.flatnonzero(raw), layout)
         cues += found
-        for task, known in teacher.layout.tasks.items():
-            taught.setdefault(task, set()).update(known)
+        for name, known in teacher.layout.tasks.items():
+            taught.setdefault(name, set()).update(known)
     queries = Queries.of(cues, windows, layout)
     scopes, reaches = numpy.full((2, len(queries.rows)), UNKNOWN)
     weights = numpy.zeros(len(queries.rows))

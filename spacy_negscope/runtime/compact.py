@@ -60,7 +60,8 @@ def make_stages(files: Mapping[str, bytes], settings: Settings) -> list[Stage]:
     if settings.provider != CPU:
         warnings.warn(
             f"The int8 encoder has operators that {settings.provider} may lack, and ONNX Runtime "
-            "then runs those on the CPU. For a GPU, use the trained pipeline and spacy.require_gpu().",
+            "then runs those on the CPU. For a GPU, load the trained pipeline after "
+            "spacy.require_gpu().",
             stacklevel=2,
         )
     gate = None

@@ -31,7 +31,7 @@ class Gate:
         return self.table.take(table_rows(ids).T, axis=0).sum(axis=0)
 
     def opens(self, pieces: Pieces, slots: Sequence[int]) -> NDArray:
-        """For each window, whether it may hold a cue of these slots, or of one that has no column."""
+        """For each window, whether it may hold a cue of these slots. A new slot opens all."""
         if max(slots, default=0) >= self.table.shape[1]:
             return numpy.ones(len(pieces), bool)
         flags = numpy.zeros(len(pieces.ids), bool)

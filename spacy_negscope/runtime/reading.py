@@ -101,7 +101,7 @@ class _Reader:
             self.waiting[_ASSERTIONS] &= self.given[_ASSERTIONS] | opens
         self.found = [f for f in self.found if not self.waiting[_side(f.mark.kind), f.window]]
         self.unsure = numpy.zeros_like(self.waiting)
-        numbers = self.waiting.any(axis=0).nonzero()[0]
+        numbers = numpy.flatnonzero(self.waiting.any(axis=0))
         for some in runs(self.windows.lengths[numbers], stage.rows_at_once):
             self._read(stage, numbers[some])
         if stage.doubt:
@@ -274,7 +274,9 @@ class _Reader:
 
 def _whole_windows(cues: list[Cue], windows: Windows) -> list[list[Cue]]:
     """Cues in window order, in groups of bounded size that part no window's cues."""
-    counts = numpy.bincount([cue.window for cue in cues], minlength=len(windows)) if cues else []
+    if not cues:
+        return []
+    counts = numpy.bincount([cue.window for cue in cues], minlength=len(windows))
     firsts = bounds_of(counts)
-    groups = runs(counts * windows.lengths, _QUERY_ROWS) if cues else ()
+    groups = runs(counts * windows.lengths, _QUERY_ROWS)
     return [own for some in groups if (own := cues[firsts[some.start] : firsts[some.stop]])]

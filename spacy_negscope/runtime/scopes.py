@@ -150,7 +150,7 @@ def between_boundaries(scores: NDArray) -> NDArray:
 def parts(
     inside: NDArray, words: NDArray, starts: NDArray, ends: NDArray, bounds: NDArray
 ) -> list[Ranges]:
-    """For each sequence, the runs of `inside` as characters, less what is no word at their edges."""
+    """For each sequence, the runs of `inside` as characters, trimmed to words at their edges."""
     breaks = ~inside
     breaks[bounds[:-1]] = True
     kept = (inside & words).nonzero()[0]

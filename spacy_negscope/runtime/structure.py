@@ -33,7 +33,7 @@ def rest_of_list(windows: Windows, window: int, mark: Mark, limit: int, profile:
     start, end = mark.reach[-1][1], int(rows.ends[last])
     if start < mark.cue[-1][1] or any(map(str.isalnum, text[start:end])):
         return ()
-    items = []
+    items: list[Range] = []
     if not rows.owned[last]:  # the sentence goes on
         final = rows.sentences.searchsorted(rows.sentences[last], "right") - 1
         stop = min(limit, int(rows.ends[final]))

@@ -106,7 +106,7 @@ def _misspelt(record: Record) -> Record:
         return record
     start, end = random.choice(words).span()
     place = random.randrange(start + 2, end - 2)
-    a, b = record.text[place : place + 2]
+    a, b = record.text[place], record.text[place + 1]
     return edit(record, [(place, place + 2, random.choice([b + a, b + a, b, a + a + b]))])
 
 

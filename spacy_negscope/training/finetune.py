@@ -67,7 +67,8 @@ def _from_corrections(
     )
     chosen = random.Random(seed).sample(kept, min(len(kept), _CONFIRMED * max(len(changed), 25)))
     print(
-        f"Learning from {len(changed)} corrected sentences, and {len(chosen)} of the {len(kept)} others."
+        f"Learning from {len(changed)} corrected sentences, "
+        f"and {len(chosen)} of the {len(kept)} others."
     )
     return changed * 2 + chosen
 

@@ -11,7 +11,7 @@ from ..formats.tokens import english, sentences_of
 
 
 def training_sentences(record: Record) -> Iterator[Record]:
-    """A record without contexts is split as it stands. In others, no reach holds sentences together."""
+    """A record without contexts is split as it stands. In others, reaches are cut apart."""
     if record.sections or set(CONTEXT_KINDS).isdisjoint(record.kinds):
         return record.split()
     sentences = record.sentences or sentences_of(english().tokenizer(record.text))
