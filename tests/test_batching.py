@@ -52,7 +52,7 @@ def everything(doc):
     return results(doc), [(s._.assertion, s._.context, s._.assertion_score) for s in spans]
 
 
-@pytest.mark.parametrize(("seed", "mode"), enumerate(["balanced", "balanced", "full", "fast"]))
+@pytest.mark.parametrize(("seed", "mode"), [*enumerate(["balanced", "balanced", "full", "fast"])])
 def test_no_result_depends_on_its_batch_mates(seed, mode):
     rng = random.Random(seed)
     texts = [random_text(100 * seed + i, rng.randint(1, 25)) for i in range(80)]

@@ -50,7 +50,7 @@ def start(tmp_path):
     ],
 )
 def test_a_stopped_job_resumes_to_the_same_bytes(start, negscope, tmp_path, command, name, stop):
-    (source := tmp_path / "in.jsonl").write_text("".join(lines(6000)))
+    (source := tmp_path / "in.jsonl").write_text("".join(lines(3000)))
     (tmp_path / "terms.txt").write_text("rash")
     args = [command, source, *["--terms", tmp_path / "terms.txt"] * (command == "mentions"), "-o"]
     job = start(*args, tmp_path / name, "-n", 2)

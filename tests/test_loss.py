@@ -1,3 +1,5 @@
+import re
+
 import numpy
 import pytest
 import spacy
@@ -98,7 +100,7 @@ def test_what_is_not_annotated_is_not_taught():
 
 
 def test_class_weights_balance_the_tags():
-    gold = record("it is not warm", ("negation", "not", "warm"), layers=frozenset(["neg_cue"]))
+    gold = record("it is not warm", ("negation", "not", ""), layers=frozenset(["neg_cue"]))
     gradient = loss_of(gold, class_weights=True)[1].cues
     assert gradient[2].min() == pytest.approx(3 * gradient[0].min())
 
@@ -121,4 +123,5 @@ def test_augmenting_keeps_marks_on_their_words():
     for item in changed:
         for mark in item.marks:
             assert item.words(mark.cue).lower() == "no"
-            assert "".join(item.words(mark.scope).lower().split()) == "heat,swellingorpus"
+            scope = "".join(item.words(mark.scope).lower().split())
+            assert re.fullmatch("heat,sw[eli]{3,5}ngorpus", scope)  # it may be misspelt

@@ -3,26 +3,16 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cache
 from pathlib import Path
 
 from spacy.tokens import Doc, DocBin
-from srsly.msgpack import msgpack_decoders, msgpack_encoders
 
 from ..core.errors import NegscopeError
 from ..core.files import Options, atomic, open_bytes
 from ..core.records import Record
+from ..pipeline.packing import speed_up_msgpack
 from ..pipeline.storage import read_record, write_record
 from .tokens import english
-
-
-@cache
-def speed_up_msgpack() -> None:
-    """Srsly looks through all entry points for each span group that it packs. Once is enough."""
-    for registry in (msgpack_encoders, msgpack_decoders):
-        for name, function in registry.get_all().items():
-            registry.register(name, func=function)
-        registry.entry_points = False
 
 
 def read_docs(path: Path) -> Iterator[Doc]:

@@ -42,6 +42,7 @@ from ..runtime.windows import Texts, Windows, make_windows
 from . import storage
 from .compat import Compat
 from .loss import Loss
+from .packing import speed_up_msgpack
 from .steering import Steering
 from .targets import Targets, Teacher, make_targets
 
@@ -98,6 +99,7 @@ class NegationScope(TrainablePipe):
         self.clock = Clock()
         self._teacher: Teacher | None = None
         self._warned: set[str] = set()
+        speed_up_msgpack()
 
     def _keep(self, layout: Layout) -> None:
         self.cfg = {"format": FORMAT, **layout.to_dict()}

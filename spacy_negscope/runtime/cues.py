@@ -49,8 +49,9 @@ def find_cues(
             cue = Cue(task, task.kind.name, window, group, chars)
             if tag == tags.PARTIAL and len(group) == 1:
                 affix = task.convention.affixes or layout.edition == 1
-                if parts := _split(windows.text, (start, end), layout, affix):
-                    cue.chars, cue.stem, cue.affix = parts[:1], parts[1:], affix
+                sign = () if affix else _split(windows.text, (start, end), layout, affix=False)
+                if parts := sign or _split(windows.text, (start, end), layout, affix=True):
+                    cue.chars, cue.stem, cue.affix = parts[:1], parts[1:], not sign
                 elif affix:
                     continue
             if types:
