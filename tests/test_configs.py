@@ -3,7 +3,7 @@
 import zipfile
 
 import pytest
-from helpers import RELEASED, ROOT, config
+from helpers import RELEASED, ROOT, TRAINING, config, saved
 from spacy.cli import app
 from typer.testing import CliRunner
 
@@ -38,6 +38,7 @@ def test_spacy_debugs_and_trains(name, tiny_bert, tmp_path):
         zipfile.ZipFile(RELEASED / "models.zip").extractall(tmp_path)
         overrides["paths.teacher"] = str(tmp_path / "exported")
     settings = config(name, tmp_path, **overrides)
+    saved(tmp_path / "data.jsonl", *TRAINING * 20)  # `debug data` wants a hundred
     settings["components"]["negation_scope"]["context"] = False
     if name == "student.cfg":
         settings["initialize"]["after_init"].update(layers=1, heads=1, neurons=8)

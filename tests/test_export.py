@@ -1,9 +1,8 @@
-import zipfile
 
 import pytest
 import spacy
 import torch
-from helpers import BUNDLED, EXPECTED, RELEASED, TRAINING, answers, pipeline, saved
+from helpers import BUNDLED, TRAINING, answers, pipeline
 
 from spacy_negscope import NegscopeError
 from spacy_negscope.export.sample import sample_ids
@@ -54,16 +53,6 @@ def test_the_bundled_model_answers_alike_in_torch():
     examples = [make_example(restored, TRAINING[0])]
     restored.get_pipe("negation_scope").initialize(lambda: examples, exported="bundled")
     assert answers(restored) == answers(pipeline(model={"mode": "full"}))
-
-
-def test_export_trains_a_small_model_on_raw_text(negscope, tmp_path):
-    zipfile.ZipFile(RELEASED / "models.zip").extractall(tmp_path)
-    text = saved(tmp_path / "text.jsonl", *TRAINING * 10)
-    negscope(
-        "export", tmp_path / "compact_pipeline", tmp_path / "model", "--text", text, "--epochs", 120
-    )
-    assert (tmp_path / "model" / "small_encoder.onnx").exists()
-    assert answers(pipeline(model={"path": str(tmp_path / "model"), "mode": "fast"})) == EXPECTED
 
 
 def test_export_spares_a_folder_of_other_files(negscope, tmp_path):

@@ -1,17 +1,23 @@
 import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from .. import formats
 from ..apps import prediction
 from ..core.errors import NegscopeError
 from ..core.kinds import ASSERTION_KINDS
+from ..core.records import Record
 from ..evaluation import cue_errors, report
 from ..evaluation.pairing import line_up
 from ..evaluation.scorer import score_pairs
+from ..formats.tokens import within_sentences
 from . import options
-from .common import check_output, read_annotated, save
+from .common import check_output, read_annotated, save, tell
 
 
 def evaluate(
@@ -63,7 +69,7 @@ def evaluate(
     if roc:
         report.write_roc({kind: cue_errors.roc(pairs, kind) for kind in kinds}, roc)
     if output:
-        save((found for _, found in pairs), output, None)
+        _save_predictions(pairs, output)
     if as_json:
         print(json.dumps(result, indent=1))
         return
@@ -76,3 +82,18 @@ def evaluate(
         print(f"{name:<32}{figures}{score['gold']:8}  {interval}".rstrip())
     for heading, table in result.get("errors", {}).items():
         print(f"\n{heading.capitalize()}", *(f"{n:5}  {cue}" for cue, n in table.items()), sep="\n")
+
+
+def _save_predictions(pairs: Sequence[Sequence[Record]], output: Path) -> None:
+    """XML gets the gold's sentences and kinds, since CoNLL-2010's scorer accepts no others."""
+    lost: Counter[str] = Counter()
+    records = [found for _, found in pairs]
+    for number, (gold, found) in enumerate(
+        pairs if formats.format_for(output) == "bioscope" else ()
+    ):
+        if gold.sentences and gold.kinds:
+            own = replace(found.only(gold.kinds), sentences=gold.sentences)
+            lost["cues of kinds that the gold lacks"] += len(found.marks) - len(own.marks)
+            records[number] = within_sentences(own, lost)
+    tell(f"Left out of {output}", lost)
+    save(records, output, None)

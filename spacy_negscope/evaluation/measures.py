@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..core.assertion import HEDGED, NEGATED, Index, assertion_of, context_of
@@ -17,9 +17,10 @@ from ..core.kinds import (
     SCOPE,
     layers_of,
 )
-from ..core.ranges import Grid, Ranges, intersect, subtract
+from ..core.ranges import Grid, Range, Ranges, intersect, subtract
 from ..core.records import Mark, Mention, Record
-from ..formats.tokens import tokens_of, with_sentences
+from ..formats.bioscope import nested_extents
+from ..formats.tokens import tokens_of, with_sentences, within_sentences
 from ..lang import ENGLISH
 
 # Counts by (measure, outcome). The outcome is "tp", "fp" or "fn".
@@ -141,11 +142,6 @@ def _scope_measures(
         _match(tally, "sem_scope_with_cue", *with_cue, lenient=True)
     elif kind == HEDGE:
         covered = [words(mark.cue + mark.scope) if mark else set() for mark in pair]
-        edges = [
-            mark and (cue, min(inside, default=0), max(inside, default=0))
-            for mark, cue, inside in zip(pair, cues, covered, strict=True)
-        ]
-        _match(tally, "conll_task2", *edges)
         gold_in, found_in = (dict.fromkeys(inside, "inside") for inside in covered)
         _classes(tally, "kim_scope", gold_in, found_in, max(length, len(covered[0] | covered[1])))
 
@@ -170,6 +166,18 @@ def _kim_measures(
         _classes(tally, name, truth, answer, length - len(skipped))
 
 
+def _conll_scopes(record: Record, sentences: list[Range]) -> dict[Range, set[tuple[Ranges, Range]]]:
+    """For each sentence, its hedges' cues and scopes in characters, as the task's XML has them."""
+    marks = [replace(mark, reach=()) for mark in record.of_kind(HEDGE)]
+    parts = within_sentences(replace(record, marks=marks, sentences=sentences), Counter()).split(
+        sentences
+    )
+    return {
+        chars: set(zip((mark.cue for mark in part.marks), nested_extents(part.marks), strict=True))
+        for chars, part in zip(sentences, parts, strict=False)
+    }
+
+
 def count(gold: Record, found: Record, kinds: Sequence[str]) -> list[Tally]:
     """One tally for each gold sentence. Both records hold the same text."""
     gold = with_sentences(gold)
@@ -188,6 +196,10 @@ def count(gold: Record, found: Record, kinds: Sequence[str]) -> list[Tally]:
                 _scope_measures(tallies[sentence], kind, *pair, words, lengths[sentence])
             for side, mark in zip(hedges[sentence], pair, strict=True):
                 side.extend([mark] if mark and kind == HEDGE else [])
+    if HEDGE in complete and SCOPE[HEDGE] in gold.layers:
+        truths, answers = (_conll_scopes(own, gold.sentences) for own in (gold, found))
+        for number, chars in enumerate(gold.sentences):
+            _sets(tallies[number], "conll_task2", truths[chars], answers[chars])
     if HEDGE in complete:
         for tally, sides, length in zip(tallies, hedges, lengths, strict=True):
             _kim_measures(tally, *sides, words, length)

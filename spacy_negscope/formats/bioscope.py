@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -117,11 +118,15 @@ def write(records: Iterable[Record], path: Path) -> Counter[str]:
         file.write('<?xml version="1.0" encoding="utf-8"?>\n')
         file.write(f'<Annotation negscope="{VERSION}"><DocumentSet>\n')
         for number, record in enumerate(records, 1):
+            record = replace(record, marks=[replace(mark, reach=()) for mark in record.marks])
             lost["control characters"] += len(_NOT_XML.findall(record.text + record.id))
             file.write(f'<Document type="Text" {_attributes(record)}>')
             file.write(f'<DocID type="ID">{_escape(record.id)}</DocID>\n')
             file.write('<DocumentPart type="Text">\n')
             ranges = _sentence_ranges(record)
+            lost["ends of sentences that a scope crosses"] += max(
+                len(record.sentences) - len(ranges), 0
+            )
             for index, sentence in enumerate(record.split(ranges)):
                 name = f"{number}.{index + 1}"
                 following = ranges[index + 1][0] if index + 1 < len(ranges) else None
@@ -164,9 +169,9 @@ def _inline(sentence: Record, name: str, lost: Counter[str]) -> str:
         attributes = f'type="{NEGATION if mark.kind == NEGATION else "speculation"}"'
         if mark.type not in ASSERTION_KINDS:
             attributes += f" subtype={quoteattr(mark.type)}"
-        if mark.scope:
+        if SCOPE[mark.kind] in sentence.layers:  # CoNLL-2010's scorer needs one for each cue
             attributes += f' ref="{ref}"'
-            tags.append((whole[0][0], whole[-1][1], "xcope", f'id="{ref}"'))
+            tags.append((*_extent(mark), "xcope", f'id="{ref}"'))
         elif len(mark.cue) > 1:
             attributes += f' ref="{ref}"'
         if subtract(mark.cue, mark.scope):
@@ -180,6 +185,16 @@ def _inline(sentence: Record, name: str, lost: Counter[str]) -> str:
         pieces += [_escape(sentence.text[offset:position]), markup]
         offset = position
     return "".join(pieces) + _escape(sentence.text[offset:])
+
+
+def _extent(mark: Mark) -> Range:
+    return mark.extent if mark.scope else mark.cue[0]
+
+
+def nested_extents(marks: Sequence[Mark]) -> list[Range]:
+    """For each mark of a sentence, the one stretch that this format makes of its cue and scope."""
+    tags = [(*_extent(mark), "xcope", str(number)) for number, mark in enumerate(marks)]
+    return [tag[:2] for tag in sorted(_nest(tags, Counter()), key=lambda tag: int(tag[3]))]
 
 
 def _nest(

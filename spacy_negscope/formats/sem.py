@@ -2,8 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from functools import partial
 from itertools import groupby, repeat
 from pathlib import Path
 
@@ -17,7 +15,7 @@ from ..core.kinds import (
 )
 from ..core.ranges import Grid, Range, Ranges, intersect, tidy
 from ..core.records import Mark, Record, join
-from .tokens import detokenize, tokens_of, with_sentences
+from .tokens import detokenize, tokens_of, with_sentences, within_sentences
 
 Row = tuple[int, list[str]]
 
@@ -111,7 +109,7 @@ def write(records: Iterable[Record], path: Path) -> Counter[str]:
         chapter = "_".join(record.id.split()) or f"doc{number}"
         chapter += f"_{number}" * (chapter in chapters)
         chapters.add(chapter)
-        record = _within_sentences(with_sentences(record), lost)
+        record = within_sentences(with_sentences(record), lost)
         marks = record.of_kind(NEGATION)
         lost["hedges"] += len(record.marks) - len(marks)
         sentences = record.whole_sentences()
@@ -134,15 +132,6 @@ def write(records: Iterable[Record], path: Path) -> Counter[str]:
         lost["texts' exact spacing"] += " ".join(spelled) != record.text
     write_text(path, "\n".join(blocks) + "\n")
     return lost
-
-
-def _within_sentences(record: Record, lost: Counter[str]) -> Record:
-    sentences, marks = Grid.of(record.sentences), []
-    for mark in record.marks:
-        own = sentences.ranges(sentences.touched(mark.cue)[:1])
-        marks.append(mark.map(partial(intersect, second=own)))
-        lost["scopes' parts beyond their sentence"] += marks[-1].scope != mark.scope
-    return replace(record, marks=[mark for mark in marks if mark.cue])
 
 
 def _cell(word: str, token: Range, ranges: Ranges) -> str:

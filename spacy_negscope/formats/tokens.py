@@ -1,16 +1,17 @@
 """Between running text and tokens, for the formats that store tokens."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy
 import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..core.ranges import Range
+from ..core.ranges import Grid, Range, intersect
 from ..core.records import Mark, Record
 from ..lang import profile_of
 from ..runtime.layout import EDITION
@@ -67,3 +68,13 @@ def with_sentences(record: Record) -> Record:
     return replace(
         record, sentences=replace(record, sentences=cuts).whole_sentences() if cuts else []
     )
+
+
+def within_sentences(record: Record, lost: Counter[str]) -> Record:
+    """The record with each mark cut to the sentence of its cue."""
+    sentences, marks = Grid.of(record.sentences), []
+    for mark in record.marks:
+        own = sentences.ranges(sentences.touched(mark.cue)[:1])
+        marks.append(mark.map(partial(intersect, second=own)))
+        lost["scopes' parts beyond their sentence"] += marks[-1].scope != mark.scope
+    return replace(record, marks=[mark for mark in marks if mark.cue])

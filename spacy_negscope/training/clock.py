@@ -19,7 +19,7 @@ class Timekeeper:
         step = info["step"]
         if step and not (step - 1) % settings["eval_frequency"] and "performance" in nlp.meta:
             scores, weights = nlp.meta["performance"], settings["score_weights"]
-            self.scores.append(sum((scores.get(n) or 0) * (w or 0) for n, w in weights.items()))
+            self.scores.append(sum((scores.get(n) or 0) * w for n, w in weights.items() if w))
         for _, pipe in nlp.pipeline:
             if isinstance(pipe, NegationScope):
                 clock = pipe.clock

@@ -12,10 +12,12 @@ from thinc.api import Config
 
 from .. import formats
 from ..apps.prediction import NAME
+from ..core.errors import NegscopeError
 from ..core.records import Record
 from ..export.model import export, with_small
 from ..formats.tokens import with_sentences
 from ..runtime import bundle
+from ..runtime.layout import EDITION, Layout
 from . import loop
 
 _SMALL_HEADS = {"hidden": 48, "depth": 1, "dropout": 0.0}
@@ -118,6 +120,12 @@ def distil(
     files: Mapping[str, bytes], texts: Sequence[Record], *, epochs: int, gpu_id: int
 ) -> dict[str, bytes]:
     """The model with a new small one, which has learned its answers on the texts."""
+    meta = bundle.read_meta(files)
+    if "encoder" not in meta or Layout.from_dict(meta).edition < EDITION:
+        raise NegscopeError(
+            "A small model needs a transformer that this release has trained. "
+            "Train or fine-tune it again, or export without --text."
+        )
     model = _listener({"@architectures": "spacy_negscope.Small.v1"}, **_SMALL_HEADS)
     run = Run(epochs, _SMALL_RATE, _SMALL_BATCH, gpu_id=gpu_id)
     lessons = [Lessons(raw(texts), {"augment": 0.2})]
