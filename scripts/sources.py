@@ -63,7 +63,7 @@ def _download(name: str) -> Path:
     if not path.exists():
         print(f"Downloading {asset['url']}")
         with (
-            atomic(path) as scratch,
+            atomic(path, compress=False) as scratch,
             urllib.request.urlopen(asset["url"], timeout=60) as response,
             scratch.open("wb") as file,
         ):

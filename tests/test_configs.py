@@ -38,7 +38,7 @@ def test_spacy_debugs_and_trains(name, tiny_bert, tmp_path):
         zipfile.ZipFile(RELEASED / "models.zip").extractall(tmp_path)
         overrides["paths.teacher"] = str(tmp_path / "exported")
     settings = config(name, tmp_path, **overrides)
-    saved(tmp_path / "data.jsonl", *TRAINING * 20)  # `debug data` wants a hundred
+    saved(tmp_path / "data.jsonl", *TRAINING * 30)  # `debug data` wants a hundred
     settings["components"]["negation_scope"]["context"] = False
     if name == "student.cfg":
         settings["initialize"]["after_init"].update(layers=1, heads=1, neurons=8)
@@ -47,9 +47,7 @@ def test_spacy_debugs_and_trains(name, tiny_bert, tmp_path):
     assert "Pipeline can be initialized" in spacy_command(
         "debug", "data", path, "--ignore-warnings"
     )
-    assert "Succesfully ended" in spacy_command("debug", "model", path, "negation_scope").replace(
-        "ssf", "sf"
-    )
+    assert "model looks good" in spacy_command("debug", "model", path, "negation_scope")
     spacy_command("train", path, "-o", tmp_path)
     assert (tmp_path / "model-last" / "negation_scope" / "heads.safetensors").exists()
 

@@ -65,7 +65,9 @@ def test_conll_2010(evaluate, tmp_path):
     command = ["java", "-jar", jar, gold, tmp_path / "found.xml"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert not done.returncode, done.stderr
-    assert 30 < ours < 95 and ours == pytest.approx(100 * float(done.stdout.split()[-1]), abs=0.1)
+    theirs = 100 * float(re.search(r"^F-measure: (.*)", done.stdout, re.M)[1])
+    # One of the 1,033 gold scopes ends in a space, which we trim and the scorer does not.
+    assert 30 < theirs <= ours < theirs + 0.105
 
 
 def test_sem_2012(evaluate, tmp_path):

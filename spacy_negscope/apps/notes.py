@@ -58,7 +58,9 @@ def _offsets(text: str, cells: Mapping[str, Any]) -> list[Mention]:
         )
     found = []
     for item in items or ():
-        own = [item["start"], item["end"], item.get("label")] if isinstance(item, Mapping) else item
+        own: Any = item
+        if isinstance(item, Mapping):
+            own = [item["start"], item["end"], item.get("label")]
         start, end, label = own[0], own[1], own[2] if own[2:] else ""
         jsonl.ranges_in(text, [(start, end)])
         if not text[start:end].strip():

@@ -154,7 +154,7 @@ def is_stream(path: Path) -> bool:
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
+def atomic(path: Path, *, compress: bool = True) -> Iterator[Path]:
     """A scratch path that replaces `path`, file or folder, if the block succeeds.
 
     A link is followed, and permissions are kept. A file that ends in .gz is compressed.
@@ -167,7 +167,7 @@ def atomic(path: Path) -> Iterator[Path]:
     try:
         scratch = folder / "new"
         yield scratch
-        if path.suffix.lower() == ".gz" and scratch.is_file():
+        if compress and path.suffix.lower() == ".gz" and scratch.is_file():
             scratch = _compressed(scratch)
         if stream:
             _pour(scratch, path)

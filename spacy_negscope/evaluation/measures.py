@@ -123,7 +123,7 @@ def _cue_measures(
 
 
 def _scope_measures(
-    tally: Tally, kind: str, gold: Mark | None, found: Mark | None, words: Words, length: int
+    tally: Tally, kind: str, gold: Mark | None, found: Mark | None, words: Words, sentence: Range
 ) -> None:
     pair = (gold, found)
     cue_words = words(tuple(chars for mark in pair if mark for chars in mark.cue))
@@ -134,7 +134,9 @@ def _scope_measures(
     cues = [mark and frozenset(words.spelled(mark.cue)) for mark in pair]
     if kind == NEGATION:
         _match(tally, "wu_sun_scope", *(scope or None for scope in exact), lenient=True)
-        spelled = [words.spelled(subtract(m.scope, m.cue)) if m else set() for m in pair]
+        # *SEM's files have no place for words of another sentence.
+        inside = [intersect(subtract(m.scope, m.cue), [sentence]) if m else () for m in pair]
+        spelled = list(map(words.spelled, inside))
         _sets(tally, "sem_scope_tokens", *spelled)
         whole = [frozenset(scope) or None for scope in spelled]
         _match(tally, "sem_scope", *whole, lenient=True)
@@ -143,7 +145,8 @@ def _scope_measures(
     elif kind == HEDGE:
         covered = [words(mark.cue + mark.scope) if mark else set() for mark in pair]
         gold_in, found_in = (dict.fromkeys(inside, "inside") for inside in covered)
-        _classes(tally, "kim_scope", gold_in, found_in, max(length, len(covered[0] | covered[1])))
+        length = max(len(words((sentence,))), len(covered[0] | covered[1]))
+        _classes(tally, "kim_scope", gold_in, found_in, length)
 
 
 _KIM_CLASSES: dict[str, Callable[[Mark, set[int]], str]] = {
@@ -193,7 +196,7 @@ def count(gold: Record, found: Record, kinds: Sequence[str]) -> list[Tally]:
             sentence = bisect_right(starts, next(filter(None, pair)).cue[0][0]) - 1
             _cue_measures(tallies[sentence], kind, *pair, words)
             if SCOPE.get(kind) in gold.layers:
-                _scope_measures(tallies[sentence], kind, *pair, words, lengths[sentence])
+                _scope_measures(tallies[sentence], kind, *pair, words, gold.sentences[sentence])
             for side, mark in zip(hedges[sentence], pair, strict=True):
                 side.extend([mark] if mark and kind == HEDGE else [])
     if HEDGE in complete and SCOPE[HEDGE] in gold.layers:

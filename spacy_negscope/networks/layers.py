@@ -109,7 +109,7 @@ class Listener(Network):
             with own.running(is_train) as encoder:
                 return encoder(windows), lambda: None
         docs = list(windows.texts.docs)
-        if not is_train:
+        if not is_train and request.checked:
             _check_upstream(self.tok2vec, docs)
         arrays, backprop = self.tok2vec(docs, is_train)
         tokens = to_tensor(self.ops.xp.concatenate([a for a in arrays if len(a)]))

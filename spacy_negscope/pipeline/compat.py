@@ -44,7 +44,9 @@ class Compat:
         self.getters: dict[str, Callable[[Span], bool]] = {}
         for peer in peers:
             check_choice("An item of compat", peer, tuple(_GETTERS))
-            self.getters |= _GETTERS[peer] | (_CONTEXT_GETTERS.get(peer, {}) if contexts else {})
+            self.getters |= _GETTERS[peer]
+            if contexts:
+                self.getters |= _CONTEXT_GETTERS.get(peer, {})
         self._register()
 
     def _register(self) -> None:

@@ -96,6 +96,7 @@ class Request:
     queries: Queries | None = None
     cues: bool = True  # whether cue scores are wanted
     vectors: Any = None  # from the scores of the same windows, so that they are encoded once
+    checked: bool = True  # whether it is an error that a shared encoder has not run
 
 
 @dataclass
@@ -157,5 +158,5 @@ class TrainableModel(ScopeModel):
 
 
 def as_request(given: Request | Sequence[Doc]) -> Request:
-    """`spacy debug model` hands Docs to every model."""
-    return given if isinstance(given, Request) else Request(make_windows(given))
+    """`spacy debug model` hands Docs to every model, and runs no shared encoder on them."""
+    return given if isinstance(given, Request) else Request(make_windows(given), checked=False)

@@ -1,6 +1,7 @@
 """The corpus reader: annotation files as sentence examples, sampled and augmented."""
 
 import random
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +12,7 @@ from spacy.language import Language
 from spacy.training import Example
 
 from .. import formats
-from ..core.errors import NegscopeError
+from ..core.errors import NegscopeError, check_choice
 from ..core.kinds import CUE, KINDS, layers_of
 from ..core.records import Record
 from ..pipeline.storage import write_marks, write_record
@@ -29,6 +30,12 @@ class Source:
     kinds: Sequence[str] | None = None
     augment: float = 0.0
     limit: int = 0
+
+    def __post_init__(self) -> None:
+        if isinstance(self.kinds, str):  # a config reads `[${vars.kind}]` as text
+            self.kinds = re.findall(r"\w+", self.kinds)
+        for kind in self.kinds or ():
+            check_choice(f"An item of kinds, for {self.path},", kind, tuple(KINDS))
 
     @cached_property
     def sentences(self) -> list[Record]:
