@@ -184,6 +184,12 @@ def main() -> None:
         for split, records in by_id(labels.read(name)).items():
             if records:
                 formats.write(records, OUTPUT / "labels" / f"{name}_{split}.jsonl")
+    first = {(record.id, record.text): record for record in labels.read("documents")}
+    second = labels.read("documents_second")
+    formats.write(
+        [first[r.id, r.text] for r in second], OUTPUT / "labels" / "documents_first.jsonl"
+    )
+    formats.write(second, OUTPUT / "labels" / "documents_second.jsonl")
 
 
 if __name__ == "__main__":
