@@ -152,7 +152,7 @@ def training_sets(sets: dict[str, Splits]) -> dict[str, list[Record]]:
         **{name: labels.read(name) for name in ("wiki", "written", "distilled")},
         "raw": list(raw_text(_RAW_CLINICAL)),
         "prose": list(raw_text(_RAW_PROSE)),
-        "documents": labels.written() + labels.read("documents"),
+        "documents": labels.written() + labels.read("documents") + labels.read("mined"),
         "kim": labels.written(kim=True) + labels.read("kim") + sets["acl"]["train"],
     }
     chosen["kim"] = list(map(with_sentences, chosen["kim"]))
