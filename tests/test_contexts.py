@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 import spacy
 from helpers import mention, pipeline, results, saved, table
-from spacy.tokens import DocBin
+from spacy.tokens import DocBin, Span
 
-from spacy_negscope import NegscopeError, formats, render
+from spacy_negscope import NegscopeError, Scope, formats, render, set_scopes
 from spacy_negscope.apps import prediction
 from spacy_negscope.core.records import Record
 
@@ -114,3 +114,23 @@ def test_evaluate_and_agree(annotated, negscope, tmp_path):
     assert (scores["family_words"]["f"], scores["planned_cue"]["f"]) == (1, 0)
     kappas = json.loads(negscope("agree", *paths, "--json").out)
     assert (kappas["family_kappa"], kappas["planned_kappa"]) == (1, 0)
+
+
+def test_a_given_heading_governs_its_section(with_contexts):
+    doc = with_contexts("FAMILY HISTORY:\nGout. Diabetes. Asthma.\nEXAMINATION:\nMild jaundice.")
+    doc = pipeline(context=True, cues="given")(doc)
+    assert [mention(doc, word)._.context for word in ("Asthma", "jaundice")] == [("family",), ()]
+
+
+def test_gold_contexts_and_scopes_are_set_apart():
+    doc = spacy.blank("en")("Mother has no gout")
+    set_scopes(doc, [Scope("negation", "negation", (doc[2:3],), (), reach=(doc[3:],))])
+    family = Scope("family", "family", (doc[:1],), (), reach=(doc[3:],))
+    set_scopes(doc, [family], kinds=["family"])
+    assert (doc[3:]._.assertion, doc[3:]._.context) == ("negated", ("family",))
+
+
+def test_a_users_own_group_called_context_cue_is_left_alone(nlp):
+    doc = nlp("No gout.")
+    doc.spans["context_cue"] = [Span(doc, 0, 1, "MODIFIER")]
+    assert "gout" in render(doc)

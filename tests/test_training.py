@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 import spacy
@@ -12,6 +13,7 @@ from spacy.util import load_config
 
 from spacy_negscope import NegscopeError, formats
 from spacy_negscope.apps import prediction
+from spacy_negscope.core.records import Mark, Record
 from spacy_negscope.training import optimizer
 from spacy_negscope.training.corpus import make_example
 from spacy_negscope.training.loop import train
@@ -215,3 +217,16 @@ print([[(m.kind, r.words(m.reach)) for m in r.marks] for r in found], doc[3:4]._
     command = [sys.executable, "-c", code, ROOT / "configs" / "tiny.cfg"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout.endswith("[[('dreamt', 'snow')], []] ('dreamt',)\n"), done.stderr
+
+
+def test_a_kind_and_a_type_that_come_late_in_a_stream(tmp_path):
+    """The first evaluation comes before any context, and initialisation before any hedge."""
+    family = Record("Mother has gout.", [Mark("family", "family", ((0, 6),), reach=((11, 15),))])
+    late = replace(family, layers=frozenset(["context_cue", "family"]))
+    settings = {"components.negation_scope.context": True, "training.max_epochs": -1}
+    settings |= {"training.max_steps": 12, "training.batcher.size": 120}
+    own = config("tiny.cfg", tmp_path, **settings)
+    saved(tmp_path / "data.jsonl", *[TRAINING[0]] * 110, late, TRAINING[3])
+    with pytest.warns(UserWarning, match="'doxastic'.*labels"):
+        train(own, tmp_path)
+    assert "family" in spacy.load(tmp_path / "model-last")("Mother has gout.").spans

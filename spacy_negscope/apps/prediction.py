@@ -13,7 +13,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import load_config
 
-from ..core.errors import NegscopeError
+from ..core.errors import NegscopeError, check_choice
 from ..core.kinds import (
     CONTEXT_KINDS,
     CUE,
@@ -25,6 +25,7 @@ from ..formats.tokens import with_sentences
 from ..pipeline.extensions import assertion, context
 from ..pipeline.storage import read_marks, write_record
 from ..runtime import bundle
+from ..runtime.compact import MODES
 from .workers import chunks
 
 NAME = "negation_scope"
@@ -40,6 +41,8 @@ def load(
     **settings: Any,
 ) -> Language:
     """A pipeline round the bundled model, an exported folder or a trained pipeline."""
+    if mode:
+        check_choice("mode", mode, MODES)
     if model and (Path(model) / "config.cfg").exists():
         config = load_config(Path(model) / "config.cfg")
         if lang not in (None, config["nlp"]["lang"]):

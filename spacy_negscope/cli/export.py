@@ -41,13 +41,12 @@ def export(
         raise NegscopeError(
             "The small model does the gate's job. Give one of --text, --small and --gate."
         )
+    device = choose_device(gpu_id) if text or gpu_id is not None else -1
     labelled = read_annotated(dev) if dev else []
     files = exporter.export(spacy.load(pipeline))
     if text:
         recipes = require("spacy_negscope.training.recipes", "train")
-        files = recipes.distil(
-            files, list(formats.read(text)), epochs=epochs, gpu_id=choose_device(gpu_id)
-        )
+        files = recipes.distil(files, list(formats.read(text)), epochs=epochs, gpu_id=device)
     elif small:
         files = exporter.with_small(files, exporter.export(spacy.load(small)))
     elif gate:

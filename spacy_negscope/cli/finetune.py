@@ -59,6 +59,8 @@ def finetune(
     before, after = tuning.finetune(*parts, output, base=base, run=run, settings=settings)
     print(f"\n{'F1 on the dev part':<24}{'before':>8}{'after':>8}{'gold':>8}")
     for name in (*ordered_layers(), "hedge_type"):
+        if name not in before | after:
+            name += "_words"  # the gold has reaches, and no mentions
         if known := after.get(name) or before.get(name):
             figures = "".join(f"{100 * s.get(name, {}).get('f', 0):8.1f}" for s in (before, after))
             print(f"{name:<24}{figures}{known['gold']:8}")

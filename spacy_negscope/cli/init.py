@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 from ..core.errors import NegscopeError
 from ..core.files import write_text
+from ..core.kinds import CONTEXT_KINDS
 from ..lang import profile_of
 from . import options
 from .common import say
@@ -33,6 +34,8 @@ def init(
     }
     config = load_config(_STARTER, overrides)
     config["nlp"]["tokenizer"] = get_lang_class(lang).default_config["nlp"]["tokenizer"]
+    if context:
+        config["training"]["score_weights"] = {f"{kind}_f": 0.125 for kind in CONTEXT_KINDS}
     write_text(output, config.to_str(interpolate=False) + "\n")
     say(f"Wrote {output}. Train with:")
     say(f"python -m spacy train {output} --paths.train TRAIN --paths.dev DEV --output training")

@@ -60,6 +60,12 @@ class Clock:
     scores: Sequence[float] = ()  # on dev, so far
     examples: int = 0  # in an epoch
     seen: int = 0
+    updates: int = 0
+
+    @property
+    def is_early(self) -> bool:
+        """Whether some tasks of the data may be still to come. spaCy evaluates after one update."""
+        return self.updates == 1 or 0 < self.seen < self.examples
 
 
 class NegationScope(TrainablePipe):
@@ -148,26 +154,29 @@ class NegationScope(TrainablePipe):
             return ASSERTION_KINDS
         layout = self.layout
         known = layout.tasks if self.cues == "predict" else layout.slots
-        if not (contexts := [kind for kind in CONTEXT_KINDS if kind in known]):
+        contexts = [kind for kind in CONTEXT_KINDS if kind in known]
+        if not contexts and not self.clock.is_early:
             raise UnlearnedError(
                 "This model learned no contexts. Set context=false, or use the bundled model."
             )
         return ASSERTION_KINDS + contexts
 
     def _tasks(self, layout: Layout) -> list[Task]:
-        """Those to find cues for. A kind that the model never learned finds nothing."""
+        """Those whose cue scores are read. A kind that the model never learned finds nothing."""
         if self.cues == "predict" and layout.trained and not layout.tasks:
             raise UnlearnedError('This model learned no cues, only scopes. Use cues="given".')
         known = layout.tasks if self.cues == "predict" else layout.slots
         tasks = [task_of(kind, self.conventions) for kind in self.kinds + [HEADING] * self.context]
-        for task in (task for task in tasks if task.name not in known):
+        for task in (task for task in tasks if task.name not in known and not self.clock.is_early):
             kind = task.kind.name
             if others := [name.partition("/")[2] for name in known if name.startswith(f"{kind}/")]:
                 raise UnlearnedError(
                     f"This model did not learn {kind} cues under the {task.convention.name} "
                     f"convention. Set {kind}_convention to {others[0]!r}."
                 )
-        return [task for task in tasks if task.name in known and self.cues == "predict"]
+        if self.cues == "given":  # a given heading still needs its section
+            tasks = [task for task in tasks if task.kind.role != ASSERTION]
+        return [task for task in tasks if task.name in layout.tasks]
 
     def predict(self, docs: Iterable[Doc]) -> list[Reading]:
         batch, layout, readings = list(docs), self.layout, []
@@ -193,7 +202,8 @@ class NegationScope(TrainablePipe):
         taken, holes = {chars for mark in fixed for chars in mark.cue}, Grid.of(ignored)
         fixed += [m for m in extra if m.cue[0] not in taken and not holes.touched(m.cue)]
         fixed.sort(key=lambda mark: mark.cue)
-        return Plan(layout, self._tasks(layout), self.conventions, fixed, holes, self.include_cue)
+        tasks, find = self._tasks(layout), self.cues == "predict"
+        return Plan(layout, tasks, self.conventions, fixed, holes, self.include_cue, find)
 
     def set_annotations(self, docs: Iterable[Doc], scores: Sequence[Reading]) -> None:
         kinds, calibration = self.kinds, self.model.calibration
@@ -223,6 +233,7 @@ class NegationScope(TrainablePipe):
         examples = list(examples)
         validate_examples(examples, "NegationScope.update")
         self.clock.seen += len(examples)
+        self.clock.updates += 1
         if isinstance(self.model, Compact):
             self._warn_frozen(examples)
         elif len(windows := self._windows(examples)):
@@ -254,6 +265,13 @@ class NegationScope(TrainablePipe):
 
     def targets(self, examples: Sequence[Example], windows: Windows | None = None) -> Targets:
         gold = [align(storage.read_record(eg.reference), eg.predicted.text) for eg in examples]
+        types = {mark.type for record in gold for mark in record.marks if mark.type != mark.kind}
+        for type in sorted(types.difference(self.layout.labels) if self.cues == "predict" else ()):
+            self._warn_once(
+                type,
+                f"The type {type!r} was not among the examples that initialised {self.name}, so it "
+                f"is not learned. Add it to `labels` in [initialize.components.{self.name}].",
+            )
         return make_targets(
             windows or self._windows(examples),
             gold,

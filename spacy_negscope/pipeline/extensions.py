@@ -97,7 +97,8 @@ def _index(part: Doc | Span | Token, *needs: Collection[str], role: str = ASSERT
         if cached.unread.touched([(span.start_char, span.end_char)]):
             raise NegscopeError(
                 f"{span.text[:40]!r} comes from a Doc on which negation_scope did not run. "
-                "Run the component on the joined Doc."
+                "Run the component on the joined Doc. If it did run, a DocBin dropped the proof: "
+                "save with store_user_data=True."
             )
     return cached.index
 
@@ -185,7 +186,9 @@ def head_of(span: Span) -> int:
 def assertion_score(span: Span) -> float | None:
     _index(span, *_BOTH_REACHES)
     confidence = read_confidence(span.doc)
-    return from_byte(confidence[head_of(span)]) if confidence and len(span) else None
+    if not (confidence and len(span)) or len(confidence) != len(span.doc):  # or retokenized
+        return None
+    return from_byte(confidence[head_of(span)])
 
 
 def _context_index(span: Span) -> Index:

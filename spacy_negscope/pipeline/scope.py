@@ -54,7 +54,7 @@ def set_scopes(
     kinds: Iterable[str] = ("negation", "hedge"),
     reach: bool = False,
 ) -> None:
-    """Replace the scopes of a Doc.
+    """Replace the scopes of a Doc, or its contexts, or both.
 
     kinds: The kinds that were annotated. Training treats the others as unknown, not as absent.
     reach: Whether each `Scope.reach` was annotated. It is implied when any of them is not empty.

@@ -43,8 +43,14 @@ def token_grid(doc: Doc) -> Grid:
 def own_layers(doc: Doc, roles: Iterable[str] = ROLES) -> list[str]:
     """The groups of ours that a Doc has. One called "family" is the user's, unless it has cues."""
     present = doc.spans.data
-    roles = [r for r in roles if r == ASSERTION or CUE[BY_ROLE[r][0]] in present]
+    roles = [r for r in roles if r == ASSERTION or _has_cues(present.get(CUE[BY_ROLE[r][0]]), r)]
     return [layer for layer in ordered_layers(roles) if layer in present]
+
+
+def _has_cues(group: SpanGroup | None, role: str) -> bool:
+    if group is None or "tokens" in group.attrs or not len(group):
+        return group is not None
+    return any(span.label_ in BY_ROLE[role] for span in group)
 
 
 def foreign_layers(doc: Doc, layers: Iterable[str]) -> list[str]:
@@ -86,7 +92,7 @@ def write_marks(doc: Doc, marks: Iterable[Mark], layers: Collection[str]) -> Non
                 link = f"{FORMAT}:{anchor - left}:{twin}:{start - left}:{end - left}:"
                 link += f"{right - left}:{score}"
                 groups[table[mark.kind]].append((first, last, mark.type, link))
-    roles = [r for r in ROLES if r == ASSERTION or CUE[BY_ROLE[r][0]] in groups]
+    roles = [r for r in ROLES if groups.keys() & ordered_layers([r])] or [ASSERTION]
     for layer in own_layers(doc, roles):
         if layer not in groups:
             del doc.spans[layer]

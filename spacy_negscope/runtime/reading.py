@@ -34,11 +34,12 @@ class Plan:
     """What to read in some windows. Its ranges count the characters of the batch's text."""
 
     layout: Layout
-    tasks: Sequence[Task]  # whose cues to find
+    tasks: Sequence[Task]  # whose cue scores to read
     conventions: Mapping[str, str] = field(default_factory=dict)
     fixed: Sequence[Mark] = ()  # cues that the user gave, in text order
     ignored: Grid = Grid([], [])
     include_cue: bool = False
+    find: bool = True  # if not, the only cues to find are the headings that end sections
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,8 @@ class _Reader:
             asked = waiting[side].repeat(part.lengths)
             tags = tag_chances(scores.cues, self.layout, task)
             chances = 1 - tags[OUTSIDE]
-            if doubt:
+            find = plan.find or kind == HEADING
+            if doubt and find:
                 unsure = (chances > doubt.no_cue) & (chances <= doubt.cue)
                 self.unsure[side, numbers] |= part.any(unsure)
             if kind in self.chances:
@@ -134,7 +136,7 @@ class _Reader:
             elif kind in self.section_odds:
                 odds = scores.cues[asked, self.layout.section(task.name)]
                 self.section_odds[kind][origins[asked]] = odds
-            if not only_gates or side == _CONTEXTS:
+            if find and (not only_gates or side == _CONTEXTS):
                 cues += [
                     cue
                     for cue in find_cues(part, scores.cues, tags, self.layout, task)
