@@ -155,7 +155,7 @@ def training_sets(sets: dict[str, Splits]) -> dict[str, list[Record]]:
         "documents": labels.written() + labels.read("documents") + labels.read("mined"),
         "kim": labels.written(kim=True) + labels.read("kim") + sets["acl"]["train"],
     }
-    chosen["kim"] = list(map(with_sentences, chosen["kim"]))
+    chosen["kim"] = [with_sentences(kim.without_cover_type(r)) for r in chosen["kim"]]
     cut = {name: [s for r in own for s in training_sentences(r)] for name, own in chosen.items()}
     cut["mist"] = kim.plain_modals(mist.sentences("train"), cut["kim"])
     cut["kim_shared"] = kim.shared(cut["bioscope"] + cut["documents"] + cut["notes"])

@@ -29,6 +29,12 @@ def shared(sentences: Iterable[Record]) -> list[Record]:
     ]
 
 
+def without_cover_type(record: Record) -> Record:
+    """The ACL labels have one type for all four hypothetical ones, which the model tells apart."""
+    marks = [replace(m, type=HEDGE) if m.type == "hypothetical" else m for m in record.marks]
+    return replace(record, marks=marks)
+
+
 def plain_modals(sentences: Iterable[Record], labelled: Sequence[Record]) -> list[Record]:
     """MiST labels modals alone, so keep its sentences that hold no other frequent cue word."""
     words = Counter(word for record in labelled for word in _WORD.findall(record.text.lower()))
