@@ -120,6 +120,50 @@ def test_terms_as_people_save_them(tmp_path, name, content):
     assert (row["label"].lower(), row["start"], row["assertion"]) == ("pneumonia", 24, "negated")
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "label,term,synonym 1,synonym 2\nlung,pneumonia,chest infection,\n",
+        "Category,Synonyms\nlung,pneumonia; chest infection\n",
+        'label, term\nlung, pneumonia\nlung, "chest infection"\n',
+    ],
+)
+def test_synonyms_in_any_layout(tmp_path, content):
+    (tmp_path / "t.csv").write_text(content)
+    rows = find_mentions(["Pneumonia, or a chest infection."], tmp_path / "t.csv")
+    assert [row["label"] for row in rows] == ["lung", "lung"]
+
+
+def test_what_is_not_read_or_not_found_is_named(mentions, tmp_path):
+    assert "Mentions found: 5.\nLabels never found: 'germ'\n" in mentions("a.csv").err
+    (tmp_path / "t.csv").write_text("diagnosis,keyword\nlung,pneumonia\n")
+    with pytest.warns(UserWarning, match="'diagnosis'.*'label'"):
+        assert len(list(find_mentions(["A keyword, pneumonia."], tmp_path / "t.csv"))) == 1
+    (tmp_path / "t.jsonl").write_text('{"label": "x", "pattern": [{"LEMMA": "stroke"}]}')
+    with pytest.raises(NegscopeError, match="line 1: .*--pipeline"):
+        list(find_mentions(["Strokes."], tmp_path / "t.jsonl"))
+
+
+def test_the_encoding_is_that_of_the_notes_alone(mentions, tmp_path):
+    (tmp_path / "n.csv").write_text("text\nNo café spots.\n", "cp1252")
+    (tmp_path / "terms.csv").write_text("label,term\nskin,café spots\n", "utf-8-sig")
+    assert ",skin,café spots," in mentions("-", "--encoding", "cp1252", source="n.csv").out
+    (tmp_path / "terms.csv").write_text("label,term\nskin,café spots\n", "cp1252")
+    assert "line 2: this is not UTF-8 text. Save" in mentions("-", fails=True).err
+
+
+def test_a_space_after_each_comma(mentions, tmp_path):
+    (tmp_path / "n.csv").write_text('mrn, ward, text\n1, 007, "No rash, no gout"\n')
+    assert mentions("-", source="n.csv").out.splitlines()[1].startswith("1,007,n.csv:2,joint")
+    (tmp_path / "n.csv").write_text("mrn, channel, note\n1, phone, Gout\n2, text, Gout\n")
+    assert "has no column 'text'" in mentions("-", source="n.csv", fails=True).err
+
+
+def test_only_the_columns_that_clash_are_renamed():
+    (row,) = find_mentions([{"label": 1, "input_label": 2, "text": "Gout."}], ["gout"])
+    assert (row["input_input_label"], row["input_label"], row["label"]) == (1, 2, "gout")
+
+
 def test_offsets_and_entities_in_place_of_terms(negscope, tmp_path):
     ner = spacy.blank("en")
     ner.add_pipe("entity_ruler").add_patterns([{"label": "SIGN", "pattern": "rash"}])

@@ -57,6 +57,7 @@ class Journal:
             self.file = self._open(output, self.path)
         try:
             first = self.file.readline()
+            self.restarted = bool(first) and not resume
             if resume and first.endswith(b"\n"):
                 self._take_up(first, header)
             else:

@@ -19,8 +19,9 @@ from ..core.records import Mention
 from ..formats.tokens import sentences_of
 from ..pipeline import extensions
 from . import prediction
+from .matching import TermFinder
 from .notes import MARKED, Note, make_note
-from .terms import Term, TermFinder, as_terms
+from .terms import Term, as_terms
 from .workers import chunks, run_chunks
 
 _AROUND = 300  # the most characters of a sentence on either side of a mention

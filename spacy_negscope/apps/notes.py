@@ -37,8 +37,10 @@ def make_note(cells: Mapping[str, Any], default_id: str, options: Options, offse
     own = {}
     for name, cell in cells.items():
         if name not in (text_key, _FOUND) and not (name == id_key and name.lower() == "id"):
-            while name.lower() in COLUMNS or name == MARKED or name in own:
+            clashes = name.lower() in COLUMNS or name == MARKED
+            while clashes:
                 name = f"input_{name}"
+                clashes = name in cells or name in own
             own[name] = cell
     rows.dumps([id, list(map(str, own.values())), list(own)]).encode()  # as for the text
     return Note(text, id or default_id, own, _offsets(text, cells) if offsets else [])
@@ -59,6 +61,8 @@ def _offsets(text: str, cells: Mapping[str, Any]) -> list[Mention]:
     found = []
     for item in items or ():
         own: Any = item
+        if isinstance(item, str):
+            raise NegscopeError(f"{key!r} holds {item!r}, and no offsets. Give --terms.")
         if isinstance(item, Mapping):
             own = [item["start"], item["end"], item.get("label")]
         start, end, label = own[0], own[1], own[2] if own[2:] else ""

@@ -1,54 +1,46 @@
-"""A list of terms, and where they stand in a text."""
+"""Lists of terms or cues, as users give them."""
 
 import re
-import unicodedata
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from spacy.language import Language
-from spacy.matcher import Matcher, PhraseMatcher
-from spacy.strings import hash_string  # type: ignore[attr-defined]
+from spacy.matcher import Matcher
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from ..core.errors import NegscopeError
-from ..core.files import DEFAULTS, Options, read_lines, suffix_of
-from ..core.records import Mention
+from ..core.files import DEFAULTS, is_decoded, raw_lines, read_lines, suffix_of
 from ..formats import rows
 from ..formats.delimited import HEADER_WITHIN
 
 # A label, and a term or one of spaCy's token patterns.
 Term = tuple[str, Any]
-# Scripts without spaces are matched character by character.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"(?:[^\W_{_UNSPACED}]+[\u0300-\u036f]*)+|\S")
-_ASCII_WORD = re.compile(r"[a-z0-9]+|\S")
-_TERM_COLUMNS = ("term", "terms", "phrase", "pattern", "synonym", "cue")
-_LABEL_COLUMNS = ("label", "labels", "kind", "concept")
+_TERM_NOUNS = ("term", "phrase", "pattern", "synonym", "keyword", "cue")
+_TERM_COLUMNS = [noun + plural for noun in _TERM_NOUNS for plural in ("", "s")]
+_LABEL_COLUMNS = ("label", "labels", "kind", "concept", "category")
 
 
-def _words(text: str) -> list[str]:
-    if text.isascii():
-        return _ASCII_WORD.findall(text.lower())
-    found = _WORD.findall(text.replace("’", "'"))
-    return [unicodedata.normalize("NFKC", word).casefold() for word in found]
-
-
-def read_terms(path: Path, options: Options = DEFAULTS) -> list[Term]:
+def read_terms(path: Path) -> list[Term]:
     """A term a line, a table of label and term, or spaCy's pattern JSONL. No label gives ""."""
     if not path.is_file():
         raise NegscopeError(f"{path} does not exist. Check the path.")
-    options = Options(encoding=options.encoding)
+    lines = () if suffix_of(path) in rows.SHEETS else raw_lines(path)
+    if number := next((number for number, line in lines if not is_decoded(line)), None):
+        raise NegscopeError(
+            f"{path}, line {number}: this is not UTF-8 text. Save the file as UTF-8, "
+            "since --encoding applies to the texts alone."
+        )
     if suffix_of(path) in (".jsonl", ".json"):
-        terms = list(rows.parse_each(rows.read_objects(path, options), _pattern, options))
+        terms = list(rows.parse_each(rows.read_objects(path, DEFAULTS), _pattern, DEFAULTS))
     elif suffix_of(path) in rows.TABLES:
-        terms = list(_from_table(path, rows.read_cells(path, options, _TERM_COLUMNS, Counter())))
+        terms = list(_from_table(path, rows.read_cells(path, DEFAULTS, _TERM_COLUMNS, Counter())))
     else:
-        lines = ((number, line.strip().split("\t")) for number, line in read_lines(path, options))
-        terms = list(_from_table(path, lines))
+        cells = ((number, line.strip().split("\t")) for number, line in read_lines(path))
+        terms = list(_from_table(path, cells))
     if not terms:
         raise NegscopeError(f"{path} holds no term. Write one a line.")
     return terms
@@ -57,41 +49,59 @@ def read_terms(path: Path, options: Options = DEFAULTS) -> list[Term]:
 def _pattern(row: rows.Row) -> Term:
     pattern = row.cells["term" if "term" in row.cells else "pattern"]
     if not isinstance(pattern, str):
-        Matcher(Vocab(), validate=True).add("check", [pattern])
+        matcher = Matcher(vocab := Vocab(), validate=True)
+        matcher.add("check", [pattern])
+        try:
+            matcher(Doc(vocab, ["word"]))
+        except ValueError:
+            raise NegscopeError(
+                "this pattern needs tags, lemmas or a parse. Put it in the entity ruler of a "
+                "pipeline that sets those, and use --pipeline."
+            ) from None
     return str(row.cells.get("label", "")), pattern
 
 
 def _from_table(path: Path, lines: Iterable[tuple[int, list[Any]]]) -> Iterator[Term]:
     table = ((n, ["" if cell is None else str(cell).strip() for cell in row]) for n, row in lines)
-    head = list(islice(table, HEADER_WITHIN))
-    label, term = None, None
+    filled = ((number, cells) for number, cells in table if any(cells))
+    head = list(islice(filled, HEADER_WITHIN))
     for place, (_, cells) in enumerate(head):
-        names = [cell.lower() for cell in cells]
-        found = [
-            next((i for i, n in enumerate(names) if n in own), None)
-            for own in (_LABEL_COLUMNS, _TERM_COLUMNS)
+        names = [cell.lower().rstrip("0123456789_ ") for cell in cells]
+        labels = [i for i, name in enumerate(names) if name in _LABEL_COLUMNS][:1]
+        columns = {i: name for i, name in enumerate(names) if name in _TERM_COLUMNS}
+        if columns and (labels or not place):
+            if others := [c for i, c in enumerate(cells) if c and i not in (*labels, *columns)]:
+                hint = "Terms go under 'term'" if labels else "Labels go under 'label'"
+                warnings.warn(f"{path}: the columns {others} are not read. {hint}.", stacklevel=2)
+            return _under_header(path, chain(head[place + 1 :], filled), labels, columns)
+    return (_bare(f"{path}, line {number}", cells) for number, cells in chain(head, filled))
+
+
+def _under_header(
+    path: Path, table: Iterable[tuple[int, list[str]]], labels: list[int], columns: dict[int, str]
+) -> Iterator[Term]:
+    """A column with a plural name, such as "synonyms", may list several terms in a cell."""
+    for number, row in table:
+        cells = defaultdict(str, enumerate(row))
+        terms = [
+            term.strip()
+            for place, name in columns.items()
+            for term in (re.split("[;|]", cells[place]) if name.endswith("s") else [cells[place]])
+            if term.strip()
         ]
-        if found[1] is not None and (
-            found[0] is not None or not any(c for _, row in head[:place] for c in row)
-        ):
-            (label, term), head = found, head[place + 1 :]
-            break
-    for number, cells in chain(head, table):
-        if not any(cells):
-            continue
-        if term is not None:
-            cells += [""] * (max(term, label or 0) + 1)
-            cells = ["" if label is None else cells[label], cells[term]]
-        elif any(cells[2:]):
-            raise NegscopeError(
-                f"{path}, line {number}: found over two cells. Give a label and a term, in quotes "
-                "if it holds a comma, or name the columns 'label' and 'term' in a header."
-            )
-        elif not any(cells[1:]):
-            cells = ["", cells[0]]
-        if not cells[1]:
+        if not terms:
             raise NegscopeError(f"{path}, line {number}: there is no term. Add one.")
-        yield cells[0], cells[1]
+        label = cells[labels[0]] if labels else ""
+        yield from ((label or terms[0] * (len(terms) > 1), term) for term in terms)
+
+
+def _bare(place: str, cells: list[str]) -> Term:
+    if any(cells[2:]):
+        raise NegscopeError(
+            f"{place}: found over two cells. Give a label and a term, in quotes if it holds a "
+            "comma, or name the columns 'label' and 'term' in a header."
+        )
+    return (cells[0], cells[1]) if any(cells[1:]) else ("", cells[0])
 
 
 def as_terms(given: Any) -> list[Term]:
@@ -110,52 +120,3 @@ def as_terms(given: Any) -> list[Term]:
         else (item[0], item[1])
         for item in given
     ]
-
-
-class TermFinder:
-    """Terms match on words of its own, so neither spacing nor a glued sign hides one."""
-
-    def __init__(self, terms: Iterable[Term], nlp: Language):
-        self.nlp, self.patterns = nlp, Matcher(nlp.vocab)
-        self.labels: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        for label, term in terms:
-            if not isinstance(term, str):
-                self.patterns.add(label or "term", [term])
-            elif not (words := tuple(_words(term))):
-                raise NegscopeError(f"The label {label!r} has a blank term. Remove it.")
-            elif label not in self.labels[words] and (label or not self.labels[words]):
-                self.labels[words].append(label or term.strip())
-        self.first_words = {words[0] for words in self.labels}
-        self.phrases = PhraseMatcher(Vocab())
-        keys: Any = [tuple(map(hash_string, words)) for words in self.labels]
-        self.phrases.add("term", keys)
-
-    def __call__(self, text: str) -> list[Mention]:
-        found = list(self._phrases(text))
-        if len(self.patterns):
-            doc = self.nlp.make_doc(text)
-            spans = self.patterns(doc, as_spans=True)
-            found += [Mention(s.start_char, s.end_char, label=s.label_) for s in spans if len(s)]
-        return _longest(found, len(text)) if found else []
-
-    def _phrases(self, text: str) -> Iterator[Mention]:
-        words = _words(text)
-        if self.first_words.isdisjoint(words):
-            return
-        if matches := self.phrases(Doc(Vocab(), words)):
-            places = [match.span() for match in _WORD.finditer(text)]
-            for _, start, end in matches:
-                for label in self.labels[tuple(words[start:end])]:
-                    yield Mention(places[start][0], places[end - 1][1], label=label)
-
-
-def _longest(found: list[Mention], length: int) -> list[Mention]:
-    """Of those that overlap. One stretch may have several labels."""
-    taken, kept, stretches = bytearray(length), [], set()
-    for mention in sorted(dict.fromkeys(found), key=lambda m: (m.start - m.end, m.start)):
-        start, end = stretch = mention[:2]
-        if stretch in stretches or not any(taken[start:end]):
-            taken[start:end] = b"\x01" * (end - start)
-            stretches.add(stretch)
-            kept.append(mention)
-    return sorted(kept, key=lambda mention: mention[:2])

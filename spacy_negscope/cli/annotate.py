@@ -69,7 +69,6 @@ def annotate(
     settings = options.model_settings(
         extra_cues,
         ignore_cues,
-        encoding,
         mode=mode,
         lang=lang,
         context=context,
@@ -82,7 +81,7 @@ def annotate(
     if output:
         format = formats.format_for(output, to)
         identity = jobs.identity(
-            given, model, output, {**settings, "read": [column, id_column, encoding, source]}
+            given, [model], output, {**settings, "read": [column, id_column, encoding, source]}
         )
         with jobs.finished(
             job, records, output, identity, processes=processes, resume=resume

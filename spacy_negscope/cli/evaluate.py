@@ -47,7 +47,7 @@ def evaluate(
     for path in (output, roc):
         check_output(path, gold, predicted, extra_cues, ignore_cues)
     settings = options.model_settings(
-        extra_cues, ignore_cues, encoding, mode=mode, lang=lang, context=context
+        extra_cues, ignore_cues, mode=mode, lang=lang, context=context
     )
     records = read_annotated(gold, encoding)
     if predicted and (model or given_cues or settings):

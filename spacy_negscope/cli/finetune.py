@@ -46,7 +46,7 @@ def finetune(
     tuning = require("spacy_negscope.training.finetune", "train")
     check_output(output, train, dev, extra_cues, ignore_cues)
     settings = options.model_settings(
-        extra_cues, ignore_cues, encoding, mode=mode, lang=lang, context=context
+        extra_cues, ignore_cues, mode=mode, lang=lang, context=context
     )
     records = read_annotated(train, encoding)
     parts = (

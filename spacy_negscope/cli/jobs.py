@@ -34,7 +34,7 @@ class Problems:
 
 
 def identity(
-    inputs: Sequence[Path | str], model: Path | None, output: Path, settings: Mapping[str, Any]
+    inputs: Sequence[Path | str], models: Sequence[Any], output: Path, settings: Mapping[str, Any]
 ) -> dict[str, str]:
     def files(paths: Iterable[Any]) -> Iterator[Path]:
         for path in (path for path in paths if isinstance(path, Path)):
@@ -44,7 +44,7 @@ def identity(
     return {
         "input": digest(files(inputs), names),
         "settings": digest([], settings),
-        "model": digest(files([model]), version("spacy-negscope")),
+        "model": digest(files(models), version("spacy-negscope")),
     }
 
 
@@ -62,6 +62,8 @@ def finished(
     journal = Journal(output, identity, resume)
     if resume:
         say(f"Resuming after {journal.done} texts.")
+    elif journal.restarted:
+        say(f"Starting over in {journal.path}, since --resume was not given.")
     try:
         with (
             tqdm(unit=" texts", initial=journal.done, disable=None) as bar,
@@ -72,7 +74,10 @@ def finished(
         yield journal
     except BaseException:
         if journal.done and journal.path:
-            say(f"The work on {journal.done} texts is in {journal.path}. Add --resume to go on.")
+            say(
+                f"The work on {journal.done} texts is in {journal.path}. "
+                "Add --resume to go on, with the input as it is."
+            )
         journal.close(keep=journal.done > 0)
         raise
     journal.close(keep=False)

@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,9 +13,10 @@ from ..core.errors import NegscopeError
 from ..core.files import STDOUT, Options
 from ..formats import mention_table, rows
 from . import jobs, options
-from .common import check_output, report_written
+from .common import check_output, report_written, say
 
 _PATIENT = "_patient"
+_LISTED = 5  # of the labels that were never found
 
 
 def mentions(
@@ -70,14 +72,13 @@ def mentions(
     settings = options.model_settings(
         extra_cues,
         ignore_cues,
-        encoding,
         mode=mode,
         lang=lang,
         context=context,
         negation_convention=negation_convention,
         hedge_convention=hedge_convention,
     )
-    listed = read_terms(terms, reading) if terms else None
+    listed = read_terms(terms) if terms else None
     job = MentionJob(listed, pipeline, model, settings, keep_empty=bool(per), mark=format == "html")
     job([])  # a wrong setting fails before any work
 
@@ -89,7 +90,8 @@ def mentions(
         r for path in inputs for r in read_rows(path, source, reading, output, problems.unread)
     )
     asked = [listed, pipeline, per, format == "html", column, id_column, encoding, source]
-    identity = jobs.identity(inputs, model, output, {**settings, "asked": asked})
+    models = [model, pipeline and Path(pipeline)]
+    identity = jobs.identity(inputs, models, output, {**settings, "asked": asked})
     notes = rows.parse_each(found, note_of, reading)
     with jobs.finished(job, notes, output, identity, processes=processes, resume=resume) as results:
         table: Iterable[dict[str, Any]] = results
@@ -98,8 +100,17 @@ def mentions(
         lost = tables.write(
             table, cohort.columns() if per else mention_table.COLUMNS, output, format
         )
+        _summarize(results, results.done, job.labels)
     report_written(output, lost)
     problems.report()
+
+
+def _summarize(table: Iterable[dict[str, Any]], texts: int, labels: list[str]) -> None:
+    counts = Counter(row["label"] for row in table if "label" in row)
+    say(f"Texts read: {texts}. Mentions found: {counts.total()}.")
+    if missing := [label for label in dict.fromkeys(labels) if label not in counts]:
+        more = f", and {len(missing) - _LISTED} more" * (len(missing) > _LISTED)
+        say(f"Labels never found: {', '.join(map(repr, missing[:_LISTED]))}{more}")
 
 
 def _patient(row: rows.Row, column: str) -> str:

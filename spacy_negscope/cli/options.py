@@ -9,7 +9,6 @@ from typer import Option
 from .. import formats
 from ..apps.terms import read_terms
 from ..core.errors import NegscopeError
-from ..core.files import Options
 from ..core.kinds import REACH
 
 Model = Annotated[
@@ -58,18 +57,15 @@ GpuId = Annotated[
 
 
 def model_settings(
-    extra_cues: Path | None, ignore_cues: Path | None, encoding: str, **others: Any
+    extra_cues: Path | None, ignore_cues: Path | None, **others: Any
 ) -> dict[str, Any]:
     """Those that the user gave, for `prediction.load`."""
-    settings, options = (
-        {k: v for k, v in others.items() if v is not None},
-        Options(encoding=encoding),
-    )
+    settings = {name: value for name, value in others.items() if value is not None}
     if ignore_cues:
-        settings["ignore_cues"] = [phrase for _, phrase in read_terms(ignore_cues, options)]
+        settings["ignore_cues"] = [phrase for _, phrase in read_terms(ignore_cues)]
     if extra_cues:
         phrases = defaultdict(list)
-        for kind, phrase in read_terms(extra_cues, options):
+        for kind, phrase in read_terms(extra_cues):
             if kind.lower() not in REACH:
                 raise NegscopeError(
                     f"{extra_cues}: the cue {phrase!r} has the kind {kind!r}. Put one of "

@@ -32,21 +32,29 @@ def read(path: Path, options: Options, fits: Callable[[list[str]], bool]) -> Ite
     for place, choices in enumerate(splits):
         if fitting := [choice for choice in choices if fits(choice[0])]:
             header, separator = max(fitting, key=lambda choice: len(choice[0]))
-            yield from ((head[n][0], _split(head[n][1], separator)) for n in range(place + 1))
-            yield from _rows(chain(head[place + 1 :], lines), separator, len(header), path, options)
+            spaced = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
+            yield from ((n, _split(line, separator, spaced)) for n, line in head[: place + 1])
+            rest = chain(head[place + 1 :], lines)
+            yield from _rows(rest, separator, len(header), path, options, spaced)
             return
     counts = {s: sum(s in line for _, line in head) for s in SEPARATORS}
     separator = max("\t;|,", key=counts.__getitem__)
     yield from _rows(chain(head, lines), separator, 0, path, options)
 
 
-def _split(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line[:_MAX_CELL]], delimiter=separator), [])
+def _split(line: str, separator: str, spaced: bool = False) -> list[str]:
+    return next(csv.reader([line[:_MAX_CELL]], delimiter=separator, skipinitialspace=spaced), [])
 
 
 def _rows(
-    lines: Iterator[tuple[int, str]], separator: str, width: int, path: Path, options: Options
+    lines: Iterator[tuple[int, str]],
+    separator: str,
+    width: int,
+    path: Path,
+    options: Options,
+    spaced: bool = False,
 ) -> Iterator[Cells]:
+    """spaced: Whether a space follows each separator."""
     waiting: deque[tuple[int, str]] = deque()
     taken: list[tuple[int, str]] = []
 
@@ -58,7 +66,8 @@ def _rows(
     while True:
         taken.clear()
         try:
-            cells, problem = next(csv.reader(feed(), delimiter=separator, strict=True), None), ""
+            reader = csv.reader(feed(), delimiter=separator, strict=True, skipinitialspace=spaced)
+            cells, problem = next(reader, None), ""
         except csv.Error as error:
             cells, problem = [], str(error)
         if cells is None:

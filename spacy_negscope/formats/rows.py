@@ -13,6 +13,7 @@ from . import delimited, sheets
 from .delimited import HEADER_WITHIN, Cells
 
 TABLES = {".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx", ".parquet": "parquet"}
+SHEETS = (".xlsx", ".parquet")
 _EXTRAS = {"xlsx": ("xlsxwriter", "excel"), "parquet": ("pyarrow", "parquet")}
 
 
@@ -57,7 +58,9 @@ def read_cells(
     def fits(cells: list[str]) -> bool:
         return any(cell.strip().lower() in column for cell in cells)
 
-    if (suffix := path.suffix.lower()) == ".parquet":
+    if (suffix := suffix_of(path)) in SHEETS and suffix != path.suffix.lower():
+        raise NegscopeError(f"{path}: a {suffix} file is not read from inside gzip. Unpack it.")
+    if suffix == ".parquet":
         return sheets.read_parquet(path)
     if suffix == ".xlsx":
         return sheets.read_excel(path, fits, unread)

@@ -64,6 +64,7 @@ def write_excel(rows: Iterable[Sequence[Any]], path: Path) -> Counter[str]:
     with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": str(path.parent)}) as book:
         book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # the same bytes each time
         sheet, text = book.add_worksheet(), book.add_format({"num_format": "@"})
+        sheet.freeze_panes(1, 0)
         for number, row in enumerate(rows):
             if number >= _EXCEL_ROWS:
                 raise NegscopeError(f"Excel holds {_EXCEL_ROWS:,} rows. Write .csv or .parquet.")

@@ -92,7 +92,8 @@ class NegationScope(TrainablePipe):
             check_choice(f"{kind}_convention", convention, names)
         if not context and (kinds := sorted(steering.extra.keys() & CONTEXT_KINDS)):
             raise NegscopeError(
-                f"extra_cues has {kinds[0]!r}, which is a context. Set context=true."
+                f"extra_cues has {kinds[0]!r}, which is a context. "
+                "Set context=true, or pass --context to a command."
             )
         self.vocab, self.model, self.name, self.scorer = vocab, model, name, scorer
         # Settings stay out of `cfg`, which is saved and would override those given on loading.
