@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from spacy_negscope.cli import run
-from spacy_negscope.core.assertion import NEGATED
+from spacy_negscope.core.assertion import AFFIRMED, NEGATED
 from spacy_negscope.core.records import Mention, Record
 from spacy_negscope.evaluation.measures import Tally, count_mention
 from spacy_negscope.evaluation.scorer import summarize
@@ -56,10 +56,20 @@ def _open_i(records: Sequence[Record], answers: Sequence[Any]) -> Row:
     return "Open-i, F1 over findings", f"{200 * both / (sum(found) + sum(listed)):.1f}"
 
 
+def _cohort(records: Sequence[Record], answers: Sequence[Any]) -> Row:
+    """A cohort keeps the mentions that are affirmed and have no context."""
+    pairs = [pair for own in judged(records, answers) for pair in own]
+    kept = [truth for truth, answer in pairs if answer.assertion == AFFIRMED and not answer.context]
+    wrong = sum(truth.assertion != AFFIRMED or bool(truth.context) for truth in kept)
+    return "cohort trial, wrong of those kept", f"{wrong}/{len(kept)}"
+
+
 def _column(
     system: peers.System, sets: dict[str, Any], checks: dict[str, Any], reports: list[Record]
 ) -> Iterator[Row]:
     result = system.ask({**sets, **checks, "Open-i": reports})
+    if "cohort trial" in sets:
+        yield _cohort(sets["cohort trial"], result["cohort trial"]["answers"])
     for name, records in sets.items():
         yield from _scores(name, records, result[name]["answers"])
     if reports:

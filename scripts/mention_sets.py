@@ -12,7 +12,7 @@ from spacy_negscope.core.assertion import AFFIRMED, HEDGED, NEGATED
 from spacy_negscope.core.kinds import CONTEXT_KINDS
 from spacy_negscope.core.records import Mention, Record
 
-from . import convert, sources
+from . import convert, labels, sources
 from .sources import ROOT
 
 CASES = ROOT / "tests" / "data" / "cases"
@@ -88,6 +88,7 @@ def labelled(split: str) -> dict[str, list[Record]]:
         "note sentences": _one_by_one(_converted("notes", split)),
         "whole notes": _converted("whole_notes", split),
         "genres": _converted("genres", split),
+        "cohort trial": labels.read("cohort") if split == "test" else [],
     }
     genres = defaultdict(list)
     for record in sets["genres"]:
