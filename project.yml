@@ -74,6 +74,12 @@ assets:
   - dest: assets/downloads/masc_tagged.zip
     url: https://raw.githubusercontent.com/nltk/nltk_data/5db857e6f7df11eabb5e5665836db9ec8df07e28/packages/corpora/masc_tagged.zip
     description: MASC
+  - dest: assets/downloads/nubes.tar.gz
+    url: https://codeload.github.com/Vicomtech/NUBes-negation-uncertainty-biomedical-corpus/tar.gz/91c81c1f5eee2b5b9d377cc78c2442e8e8b198a1
+    description: NUBes
+  - dest: assets/downloads/meddocan.tar.gz
+    url: https://codeload.github.com/PlanTL-GOB-ES/SPACCC_MEDDOCAN/tar.gz/783a6df385c975b328c99bcffb54196a9ba4078a
+    description: MEDDOCAN
 
 workflows:
   train: [convert, fit, evaluate]

@@ -119,7 +119,7 @@ def raw_texts(name: str) -> dict[str, str]:
         return {f"{f.name}/{r['ID']}": r["section_text"] for f in files(name) for r in rows(f)}
     if name == "aci_bench":
         return {row["encounter_id"]: row["note"] for file in files(name) for row in rows(file)}
-    if name == "maccrobat":
+    if name in ("maccrobat", "meddocan"):
         return {f.stem: read_text(f, newline="") for f in files(name) if f.suffix == ".txt"}
     if name == "primock57":
         return {file.stem: json.loads(read_text(file))["note"] for file in files(name)}
