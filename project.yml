@@ -85,6 +85,8 @@ workflows:
   train: [convert, fit, evaluate]
   # From nothing to a model with all modes, in training/NAME/released
   release: [convert, fit, shrink, small, bundle]
+  # The same for Spanish, in training/es/released
+  release-es: [convert-es, fit-es, bundle-es]
 
 # The steps that train are never skipped: they tell by themselves whether their data has changed.
 commands:
@@ -126,6 +128,28 @@ commands:
       - python -m spacy_negscope export training/${vars.name}/student training/${vars.name}/released --small training/${vars.name}/small --dev corpus/calibration.spacy
     deps: ["training/${vars.name}/student", "training/${vars.name}/small", corpus/calibration.spacy]
     outputs: ["training/${vars.name}/released"]
+  - name: convert-es
+    help: Write the Spanish corpora to corpus/es, and an encoder with the vocabulary that they need
+    script:
+      - python -m scripts.spanish
+      - python -m scripts.vocabulary corpus/es/bundled training/es/encoder
+    deps: [assets/corpora.json, assets/labels/es, assets/written/es, scripts/spanish.py]
+    outputs: [corpus/es, training/es/encoder]
+  - name: fit-es
+    help: Train the Spanish teacher, its student and the small model
+    script:
+      - python -m spacy_negscope train configs/es.cfg -o training/es --gpu-id ${vars.gpu_id}
+      - python -m scripts.shrink training/es/model-best training/es/student --config configs/es_student.cfg --gpu-id ${vars.gpu_id}
+      - python -m scripts.shrink training/es/student training/es/small --config configs/es_small.cfg --gpu-id ${vars.gpu_id}
+    deps: [corpus/es, training/es/encoder]
+    outputs: [training/es/student, training/es/small]
+    no_skip: true
+  - name: bundle-es
+    help: Export and calibrate those two, into training/es/released
+    script:
+      - python -m spacy_negscope export training/es/student training/es/released --small training/es/small --dev corpus/es/calibration.spacy
+    deps: [training/es/student, training/es/small, corpus/es/calibration.spacy]
+    outputs: [training/es/released]
   - name: export
     help: Write the compact model to training/NAME/exported
     script:

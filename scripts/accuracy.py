@@ -14,6 +14,7 @@ from spacy_negscope.evaluation.scorer import summarize
 from . import behaviour, mention_sets, peers
 
 Row = tuple[str, Any]
+_CASES = ("assertions", "faults", "contexts")
 
 
 def judged(
@@ -87,13 +88,15 @@ def main(
     model: Path | None = None,
     split: str = "test",
     modes: str = "balanced,full,fast",
+    lang: str = "en",
 ) -> None:
-    systems = {mode: peers.ours(model, context=True, mode=mode) for mode in modes.split(",")}
-    systems |= peers.rules(medspacy_python, context=True)
-    checks = {
-        f"cases/{name}": mention_sets.cases(name) for name in ("assertions", "faults", "contexts")
+    systems = {
+        mode: peers.ours(model, context=True, mode=mode, lang=lang) for mode in modes.split(",")
     }
-    data = mention_sets.labelled(split), checks | behaviour.suite(), mention_sets.open_i()
+    systems |= peers.rules(medspacy_python, context=True, lang=lang)
+    names, reports = (_CASES, mention_sets.open_i()) if lang == "en" else ((), [])
+    checks = {f"cases/{name}": mention_sets.cases(name) for name in names}
+    data = mention_sets.labelled(split, lang), checks | behaviour.suite(lang=lang), reports
     columns = [dict(_column(system, *data)) for system in systems.values()]
     print(f"{'':<48}" + "".join(f"{name:>10}" for name in systems))
     for row in columns[0]:

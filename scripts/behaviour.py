@@ -13,10 +13,11 @@ from .sources import ROOT
 FOLDER = ROOT / "assets" / "behaviour"
 CONTEXT_GROUPS = ("family", "historical", "conditional", "planned", "sections", "no context")
 _SLOT = re.compile(r"\{(=[a-z]*) (LIST|BARE|BULLETS)\}")
+_LAST_GAPS = {"en": [" or ", ", or "], "es": [" ni ", ", ni "]}
 _LENGTHS = (2, 2, 3, 3, 3, 4, 4, 5, 6, 8, 12, 20, 30)
 
 
-def _fill(template: str, findings: list[str], rng: random.Random) -> str:
+def _fill(template: str, findings: list[str], rng: random.Random, lang: str) -> str:
     pool = rng.sample(findings, len(findings))
 
     def listed(slot: re.Match[str]) -> str:
@@ -24,7 +25,7 @@ def _fill(template: str, findings: list[str], rng: random.Random) -> str:
         if slot[2] == "BULLETS":
             bullet = rng.choice(["- ", "• ", "* ", "{}. "])
             return "\n".join(bullet.format(n) + item for n, item in enumerate(items, 1))
-        last = ", " if slot[2] == "BARE" else rng.choice([" or ", ", or "])
+        last = ", " if slot[2] == "BARE" else rng.choice(_LAST_GAPS[lang])
         return ", ".join(items[:-1]) + last + items[-1]
 
     source = re.sub(r"(?<= )X(?=[ }])", lambda _: pool.pop(), _SLOT.sub(listed, template))
@@ -38,17 +39,21 @@ def _recased(records: list[Record]) -> Iterator[Record]:
         yield Record(text, layers=record.layers, mentions=record.mentions)
 
 
-def suite(fillings: int = 10, seed: int = 0) -> dict[str, list[Record]]:
+def suite(fillings: int = 10, seed: int = 0, lang: str = "en") -> dict[str, list[Record]]:
     """Each template so many times. Outside CONTEXT_GROUPS, only the assertions are known."""
-    rng, findings = random.Random(seed), read_text(FOLDER / "findings.txt").splitlines()
+    folder = FOLDER if lang == "en" else FOLDER / lang
+    rng, findings = random.Random(seed), read_text(folder / "findings.txt").splitlines()
     groups = {
-        name: [_fill(line, findings, rng) for line in body.splitlines() for _ in range(fillings)]
-        for name, body in markup.documents(read_text(FOLDER / "templates.txt"))
+        name: [
+            _fill(line, findings, rng, lang) for line in body.splitlines() for _ in range(fillings)
+        ]
+        for name, body in markup.documents(read_text(folder / "templates.txt"))
     }
-    ((_, triggers),) = markup.documents(read_text(FOLDER / "triggers.txt"))
-    groups["the peers' triggers"] = [
-        line.partition(" | ")[2].replace("\\n", "\n") for line in triggers.splitlines()
-    ]
+    if lang == "en":
+        ((_, triggers),) = markup.documents(read_text(FOLDER / "triggers.txt"))
+        groups["the peers' triggers"] = [
+            line.partition(" | ")[2].replace("\\n", "\n") for line in triggers.splitlines()
+        ]
     records = {name: list(map(markup.to_mention_record, own)) for name, own in groups.items()}
     plain = [record for name, own in records.items() if name.startswith("plain") for record in own]
     records["letter case"] = list(_recased(plain))

@@ -21,12 +21,16 @@ def calibration_error(scores: NDArray, right: NDArray) -> float:
     return float(abs(numpy.bincount(bins, scores - right)).sum() / len(scores))
 
 
-def main(model: Path | None = None, split: str = "test", plot: Path | None = None) -> None:
-    records = mention_sets.labelled(split)["genres"]
+def main(
+    model: Path | None = None, split: str = "test", plot: Path | None = None, lang: str = "en"
+) -> None:
+    sets = mention_sets.labelled(split, lang)
+    records = sets.get("genres") or [record for own in sets.values() for record in own]
     truths = [mention.assertion for record in records for mention in record.mentions]
     axes = require("matplotlib.figure", "plots").Figure((6, 3.4), layout="constrained").subplots()
     for mode, style in zip(MODES, (":", "-", "--"), strict=True):
-        answers = peers.ours(model, scores=True, mode=mode).ask({"all": records})["all"]["answers"]
+        system = peers.ours(model, scores=True, mode=mode, lang=lang)
+        answers = system.ask({"all": records})["all"]["answers"]
         scores = numpy.array([score for _, _, score in answers])
         right = numpy.array([a[0] == truth for a, truth in zip(answers, truths, strict=True)])
         errors = (~right[scores.argsort(kind="stable")]).cumsum()

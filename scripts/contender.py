@@ -1,6 +1,6 @@
 """One system's answers and timings, in a process of its own. It needs only spaCy and that system.
 
-Usage: python contender.py SYSTEM SETTINGS < texts and mentions as JSON > answers as JSON
+Usage: python contender.py SYSTEM SETTINGS LANG < texts and mentions > answers, both as JSON
 """
 
 import json
@@ -36,8 +36,10 @@ def load(nlp: Any, system: str, settings: dict[str, Any]) -> tuple[Any, Callable
     contexts, scores = settings.get("context"), settings.pop("scores", False)
     if system == "negspacy":
         import negspacy.negation  # noqa: F401
+        from negspacy.termsets import termset
 
-        return nlp.create_pipe("negex"), lambda s: (
+        terms = {"neg_termset": termset(f"{nlp.lang}_clinical").get_patterns()}
+        return nlp.create_pipe("negex", config=terms), lambda s: (
             "negated" if s._.negex else "affirmed",
             None,
             None,
@@ -66,7 +68,7 @@ def with_mentions(doc: Doc, mentions: list[list[int]]) -> tuple[Doc, list[Any]]:
 def main() -> None:
     system, settings = sys.argv[1], json.loads(sys.argv[2])
     sets = json.load(sys.stdin)
-    nlp = spacy.blank("en")
+    nlp = spacy.blank(sys.argv[3])
     nlp.add_pipe("sentencizer")
     start = time.perf_counter()
     component, answer = load(nlp, system, settings)

@@ -26,7 +26,7 @@ def read(name: str) -> list[Record]:
     return list(jsonl.read_objects(FOLDER / f"{name}.jsonl", _with_text))
 
 
-def _documents(files: Iterable[Path], parse: Callable[[str, str], Record]) -> list[Record]:
+def parse_documents(files: Iterable[Path], parse: Callable[[str, str], Record]) -> list[Record]:
     return [
         parse(source, f"{file.stem}/{name}")
         for file in sorted(files)
@@ -37,11 +37,11 @@ def _documents(files: Iterable[Path], parse: Callable[[str, str], Record]) -> li
 def written(*, kim: bool = False) -> list[Record]:
     """The written documents that are for training, under the guideline or Kim's convention."""
     files = (file for file in WRITTEN.glob("*.txt") if file.name.startswith("kim_") == kim)
-    return _documents(files, markup.to_kim_record if kim else markup.to_record)
+    return parse_documents(files, markup.to_kim_record if kim else markup.to_record)
 
 
-def written_mentions(split: str) -> list[Record]:
-    return _documents((WRITTEN / "mentions").glob(f"{split}_*.txt"), markup.to_mention_record)
+def written_mentions(split: str, folder: Path = WRITTEN) -> list[Record]:
+    return parse_documents((folder / "mentions").glob(f"{split}_*.txt"), markup.to_mention_record)
 
 
 def write(records: Iterable[Record], name: str) -> Path:

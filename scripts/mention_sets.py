@@ -67,8 +67,10 @@ def open_i() -> list[Record]:
     ]
 
 
-def labelled(split: str) -> dict[str, list[Record]]:
+def labelled(split: str, lang: str = "en") -> dict[str, list[Record]]:
     """Those that are present. Each written genre is a set of its own."""
+    if lang != "en":
+        return {name: _converted(f"{lang}/{name}", split) for name in ("reports", "notes")}
     sets = {
         "NegEx": [
             _one(row["text"], row["start"], row["end"], NEGATED if row["negated"] else AFFIRMED)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from spacy.lang.en.stop_words import STOP_WORDS
+from spacy.util import get_lang_class
 
 from spacy_negscope import formats
 from spacy_negscope.apps import prediction
@@ -18,17 +18,20 @@ from spacy_negscope.core.records import Mention, Record
 
 from . import peers
 
-_NOUN = re.compile(r"(?<![\w'’/-])[^\W\d]{4,}(?= *(?:[,.;:\n]|$|(?:or|and|in|of|is|was) ))")
+_NOUN = re.compile(
+    r"(?<![\w'’/-])[^\W\d]{4,}(?= *(?:[,.;:\n]|$|(?:or|and|in|of|is|was|ni|y|en|de) ))"
+)
 _DIFFERENCE = 0.1  # what each rule tool that differs adds to the model's own doubt
 _LONGEST = 500  # characters
 
 
-def _asked(records: Iterator[Record]) -> list[Record]:
+def _asked(records: Iterator[Record], lang: str) -> list[Record]:
     """Each distinct sentence. Words that end a phrase stand in for its mentions."""
+    stop_words = get_lang_class(lang).Defaults.stop_words
     sentences = {s.text: s for record in records for s in prediction.sentences(record)}
     return [
         replace(
-            sentence, mentions=[Mention(*m.span()) for m in words if m[0].lower() not in STOP_WORDS]
+            sentence, mentions=[Mention(*m.span()) for m in words if m[0].lower() not in stop_words]
         )
         for text, sentence in sentences.items()
         if len(text) <= _LONGEST
@@ -36,9 +39,9 @@ def _asked(records: Iterator[Record]) -> list[Record]:
     ]
 
 
-def _worth(ours: Sequence[Any], negspacy: Sequence[Any], context: Sequence[Any]) -> float:
-    differing = [(ours[0] == NEGATED) != (rule[0] == NEGATED) for rule in (negspacy, context)]
-    differing.append(bool(set(context[1]) - set(ours[1])))
+def _worth(ours: Sequence[Any], *rules: Sequence[Any]) -> float:
+    differing = [(ours[0] == NEGATED) != (rule[0] == NEGATED) for rule in rules]
+    differing += [bool(set(rule[1] or ()) - set(ours[1])) for rule in rules]
     return 1 - ours[2] + _DIFFERENCE * sum(differing)
 
 
@@ -48,16 +51,18 @@ def main(
     model: Path | None = None,
     count: int = 500,
     medspacy_python: str = peers.MEDSPACY_PYTHON,
+    lang: str = "en",
 ) -> None:
     """Write the COUNT sentences of TEXT that are most worth labelling, with the model's labels."""
     check_output(output, text)
-    sentences = _asked(formats.read(text))
-    systems = [
-        peers.ours(model, context=True, scores=True),
-        *peers.rules(medspacy_python, context=True).values(),
-    ]
+    sentences = _asked(formats.read(text), lang)
+    systems = {
+        "ours": peers.ours(model, context=True, scores=True, lang=lang),
+        **peers.rules(medspacy_python, context=True, lang=lang),
+    }
     answers = zip(
-        *(system.ask({"all": sentences})["all"]["answers"] for system in systems), strict=True
+        *(system.ask({"all": sentences})["all"]["answers"] for system in systems.values()),
+        strict=True,
     )
     ranked, totals = [], Counter[bool]()
     for sentence in sentences:
@@ -66,12 +71,12 @@ def main(
         totals[worth >= _DIFFERENCE] += 1
         if mention and worth >= _DIFFERENCE:
             said = (" ".join([answer[0], *(answer[1] or ())]) for answer in three)
-            meta = dict(zip(("ours", "negspacy", "ConText"), said, strict=True))
+            meta = dict(zip(systems, said, strict=True))
             meta["word"] = sentence.words((mention[:2],))
             ranked.append((worth, replace(sentence, mentions=[], meta=meta)))
     chosen = [record for _, record in sorted(ranked, key=lambda item: -item[0])[:count]]
     print(f"{totals[True]} of {totals.total()} sentences are disputed or unsure.")
-    save(prediction.predict(prediction.load(model, context=True), chosen), output, None)
+    save(prediction.predict(prediction.load(model, context=True, lang=lang), chosen), output, None)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ class System:
     name: str  # as contender.py knows it
     settings: Mapping[str, Any] = field(default_factory=dict)
     python: str = sys.executable
+    lang: str = "en"
 
     def ask(self, sets: Mapping[str, Sequence[Record]]) -> Any:
         """For each set, the times and the answer for each mention. A record's may not overlap."""
@@ -28,7 +29,7 @@ class System:
             name: [(r.text, [m[:2] for m in r.mentions]) for r in own] for name, own in sets.items()
         }
         script = str(ROOT / "scripts" / "contender.py")
-        command = [self.python, "-P", script, self.name, json.dumps(self.settings)]
+        command = [self.python, "-P", script, self.name, json.dumps(self.settings), self.lang]
         done = subprocess.run(command, input=json.dumps(items), capture_output=True, text=True)
         if done.returncode:
             raise NegscopeError(
@@ -38,13 +39,21 @@ class System:
 
 
 def ours(
-    model: Path | None, *, context: bool = False, scores: bool = False, **settings: Any
+    model: Path | None,
+    *,
+    context: bool = False,
+    scores: bool = False,
+    lang: str = "en",
+    **settings: Any,
 ) -> System:
     own = {"path": model and str(model), **settings}
-    return System("ours", {"model": own, "context": context, "scores": scores})
+    return System("ours", {"model": own, "context": context, "scores": scores}, lang=lang)
 
 
-def rules(medspacy_python: str, *, context: bool = False) -> dict[str, System]:
+def rules(medspacy_python: str, *, context: bool = False, lang: str = "en") -> dict[str, System]:
+    """ConText is compared on English alone."""
+    if lang != "en":
+        return {"negspacy": System("negspacy", lang=lang)}
     if not Path(medspacy_python).exists():
         raise NegscopeError("medspaCy needs an environment of its own. Run: make medspacy")
     return {

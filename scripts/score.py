@@ -34,6 +34,7 @@ ROWS = {
     "notes": (["notes"], (*NEGATIONS[:2], *HEDGES[:2], "negated", "hedged")),
     "maccrobat": (["maccrobat"], ("negated", "hedged")),
 }
+SPANISH_ROWS = {"nubes": (["es/nubes"], (*NEGATIONS, *HEDGES))}
 
 
 def _modals(pairs: Sequence[Sequence[Record]]) -> Scores:
@@ -53,7 +54,8 @@ def main(
     """Score MODEL, an exported folder or a trained pipeline. Tune on `--split dev`."""
     if (model / "config.cfg").exists():
         choose_device(gpu_id)
-    for name, (corpora, measures) in ROWS.items():
+    rows = SPANISH_ROWS if prediction.load(model).lang == "es" else ROWS
+    for name, (corpora, measures) in rows.items():
         paths = [convert.OUTPUT / corpus / f"{split}.spacy" for corpus in corpora]
         if (only and name not in only.split(",")) or not paths[0].exists():
             continue

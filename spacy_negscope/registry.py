@@ -99,8 +99,9 @@ def _clashes(nlp: Language, component: Any) -> Iterator[str]:
             "replaces the results of the other. Use a pipeline for each."
         )
     model = component.model
-    if isinstance(model, Compact) and model.is_bundled and nlp.lang not in PROFILES:
-        names = ", ".join(f"{profile.name} ({code})" for code, profile in PROFILES.items())
+    bundled = {code: profile for code, profile in PROFILES.items() if profile.model}
+    if isinstance(model, Compact) and model.is_bundled and nlp.lang not in bundled:
+        names = ", ".join(f"{profile.name} ({code})" for code, profile in bundled.items())
         yield (
             f"No model is bundled for the language {nlp.lang!r}, so the English one is used. "
             f"There are models for: {names}. Set model.path to use your own."

@@ -2,7 +2,7 @@ import os
 import sys
 
 import pytest
-from helpers import TRAINING, pipeline
+from helpers import TRAINING, pipeline, tiny_encoder
 from spacy.tokens import Span
 
 from spacy_negscope.cli import main
@@ -60,26 +60,5 @@ def corpora():
 
 @pytest.fixture(scope="session")
 def tiny_bert(tmp_path_factory):
-    """A random BERT with a vocabulary of letters and the training sentences' words."""
-    import string
-
-    import torch
-    from transformers import BertConfig, BertModel, BertTokenizer
-
     words = {word.strip(".,") for record in TRAINING for word in record.text.lower().split()}
-    pieces = [*string.ascii_lowercase, *".,¶", *(f"##{c}" for c in string.ascii_lowercase)]
-    vocab = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *pieces, *sorted(words)])
-    folder = tmp_path_factory.mktemp("bert")
-    BertTokenizer(vocab={piece: i for i, piece in enumerate(vocab)}).save_pretrained(folder)
-    torch.manual_seed(0)
-    config = BertConfig(
-        vocab_size=len(vocab),
-        hidden_size=32,
-        num_hidden_layers=1,
-        num_attention_heads=2,
-        intermediate_size=64,
-        hidden_dropout_prob=0.0,
-        initializer_range=0.1,
-    )
-    BertModel(config).save_pretrained(folder)
-    return str(folder)
+    return tiny_encoder(tmp_path_factory.mktemp("bert"), words)

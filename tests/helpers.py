@@ -1,6 +1,7 @@
 import csv
 import random
 import re
+import string
 from pathlib import Path
 
 import spacy
@@ -100,6 +101,28 @@ def random_text(seed, length=60):
         "neither",
     ]
     return "".join(rng.choice(words) + rng.choice([" ", " ", ""]) for _ in range(length))
+
+
+def tiny_encoder(folder, words):
+    """A random BERT with a vocabulary of letters and these words."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    pieces = [*string.ascii_lowercase, *".,¶", *(f"##{c}" for c in string.ascii_lowercase)]
+    vocab = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *pieces, *sorted(words)])
+    BertTokenizer(vocab={piece: i for i, piece in enumerate(vocab)}).save_pretrained(folder)
+    torch.manual_seed(0)
+    config = BertConfig(
+        vocab_size=len(vocab),
+        hidden_size=32,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=64,
+        hidden_dropout_prob=0.0,
+        initializer_range=0.1,
+    )
+    BertModel(config).save_pretrained(folder)
+    return str(folder)
 
 
 TRAINING = [

@@ -15,6 +15,9 @@ ENCODERS = {
     "marker_paper.cfg": COMPONENT + "model.name",
     "student.cfg": None,
     "small.cfg": None,
+    "es.cfg": "paths.encoder",
+    "es_student.cfg": None,
+    "es_small.cfg": None,
     "tiny.cfg": None,
 }
 
@@ -40,7 +43,7 @@ def test_spacy_debugs_and_trains(name, tiny_bert, tmp_path):
     settings = config(name, tmp_path, **overrides)
     saved(tmp_path / "data.jsonl", *TRAINING * 30)  # `debug data` wants a hundred
     settings["components"]["negation_scope"]["context"] = False
-    if name == "student.cfg":
+    if name.endswith("student.cfg"):
         settings["initialize"]["after_init"].update(layers=1, heads=1, neurons=8)
     settings.to_disk(path := tmp_path / "config.cfg", interpolate=False)
     assert "Config is valid" in spacy_command("debug", "config", path)

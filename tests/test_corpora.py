@@ -7,10 +7,12 @@ from statistics import fmean
 import pytest
 from helpers import BUNDLED, TRAINING, pipeline
 
-from scripts import convert, sources
+from scripts import convert, sources, spanish
 from spacy_negscope import NegscopeError, formats
 from spacy_negscope.apps import prediction
+from spacy_negscope.core.files import Options
 from spacy_negscope.evaluation.scorer import score_pairs
+from spacy_negscope.formats.brat_names import NUBES
 from spacy_negscope.training.corpus import make_example
 
 
@@ -40,6 +42,15 @@ def test_counts(corpora, sets):
     modals = [mention.label for record in sets["mist"]["test"] for mention in record.mentions]
     assert (len(modals), modals.count("dynamic")) == (927, 193)
     assert szeged == [(2773, 685), (3470, 981), (13232, 3895), (20748, 3265)]
+
+
+def test_counts_of_nubes(corpora):
+    whole = spanish.nubes(Options(names=NUBES))
+    assert [counts(part)[0] for part in whole.values()] == [21139, 4063, 4480]
+    records = [record for part in whole.values() for record in part]
+    assert counts(records)[1] == 9431
+    assert sum(len(m.cue) for record in records for m in record.of_kind("hedge")) == 2575
+    assert sum(counts(part)[1] for part in spanish.nubes().values()) == 9431 - 972
 
 
 def test_szeged_types_nearly_all_hedges(corpora):

@@ -122,6 +122,13 @@ def test_a_shared_transformer_learns_even_from_a_batch_without_cues(tiny_bert, t
     assert nlp.get_pipe("transformer").to_bytes() != before
 
 
+def test_a_shared_transformer_trains_in_bf16(tiny_bert, tmp_path, monkeypatch):
+    monkeypatch.setattr("spacy_negscope.training.hooks.has_bf16", lambda device: True)
+    settings = {**QUICK, "components.transformer.model.name": tiny_bert}
+    train(config("shared.cfg", tmp_path, **settings), tmp_path)
+    assert answers(spacy.load(tmp_path / "model-last")) == EXPECTED
+
+
 def test_another_pooling_is_not_exported(tiny_bert, negscope, tmp_path):
     overrides = {"components.transformer.model.name": tiny_bert, "training.max_epochs": 1}
     overrides[MODEL + "tok2vec.pooling"] = {"@layers": "reduce_max.v1"}

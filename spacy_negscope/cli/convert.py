@@ -2,10 +2,11 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from .. import formats
 from ..core.files import Options
+from ..formats.brat_names import parse_names
 from . import options
 from .common import check_output, save, tell
 
@@ -20,6 +21,14 @@ def convert(
     column: options.Column = "text",
     id_column: options.IdColumn = None,
     encoding: options.Encoding = "utf-8",
+    names: Annotated[
+        list[str] | None,
+        Option(
+            "--map",
+            metavar="NAME=MEANING",
+            help="For BRAT: an entity's kind of cue, or a relation's part (scope, reach or cue).",
+        ),
+    ] = None,
 ) -> None:
     """Convert annotations to another format.
 
@@ -27,6 +36,6 @@ def convert(
     """
     unread: Counter[str] = Counter()
     check_output(output, input)
-    reading = Options(column, id_column, encoding)
+    reading = Options(column, id_column, encoding, names=parse_names(names) if names else {})
     save(formats.read(input, source, reading, output=output, unread=unread), output, to)
     tell("Not read", unread)

@@ -7,9 +7,9 @@ import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 from xml.etree.ElementTree import Element, ParseError
@@ -36,6 +36,7 @@ class Options:
     id_column: str | None = None
     encoding: str = "utf-8"
     bad_row: Callable[[str], None] = _stop
+    names: Mapping[str, str] = field(default_factory=dict)  # what those in BRAT files mean
 
     def __post_init__(self) -> None:
         try:

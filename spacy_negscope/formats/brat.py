@@ -18,7 +18,7 @@ from ..core.kinds import (
 )
 from ..core.ranges import Ranges, tidy
 from ..core.records import Mark, Record, layers_used
-from . import brat_corpora
+from . import brat_corpora, brat_names
 from .stamps import mark_named, needs_version_2, other_conventions
 from .standoff import Standoff, parse
 
@@ -83,6 +83,9 @@ def read(path: Path, options: Options) -> Iterator[Record]:
             yield Record(text, id=id, layers=frozenset())
             continue
         found = _standoff(file, texts[stem], options.encoding)
+        if options.names or brat_names.is_nubes(found):
+            yield brat_names.to_record(found, id, options.names or brat_names.NUBES, file)
+            continue
         types = {type for type, _ in found.entities.values()}
         if not (listed or not types or any(type.startswith(_CUE_PREFIX) for type in types)):
             yield brat_corpora.to_record(found, id)

@@ -3,9 +3,10 @@
 from functools import cache
 
 from .en import ENGLISH
+from .es import SPANISH
 from .profile import Profile
 
-PROFILES = {profile.code: profile for profile in (ENGLISH,)}
+PROFILES = {profile.code: profile for profile in (ENGLISH, SPANISH)}
 
 
 @cache

@@ -10,7 +10,7 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
-from tokenizers.pre_tokenizers import BertPreTokenizer
+from tokenizers.pre_tokenizers import BertPreTokenizer, Sequence, WhitespaceSplit
 
 from .exchange import MAX_DISTANCE, Queries
 from .flat import bounds_of
@@ -69,11 +69,11 @@ class Pieces:
 class _Encodings(dict[str, bytes]):
     """For a stretch of text, the id, start and end of each piece. Short ones are remembered."""
 
-    def __init__(self, tokenizer: Tokenizer, by_word: bool):
-        self.tokenizer, self.by_word = tokenizer, by_word
+    def __init__(self, tokenizer: Tokenizer, is_bert: bool):
+        self.tokenizer, self.is_bert = tokenizer, is_bert
 
     def __missing__(self, text: str) -> bytes:
-        plain = self.by_word and _PLAIN_WORD.fullmatch(text)
+        plain = self.is_bert and _PLAIN_WORD.fullmatch(text)
         if plain and (id := self.tokenizer.token_to_id(text)) is not None:
             numbers = [id, 0, len(text)]
         else:
@@ -88,6 +88,13 @@ class _Encodings(dict[str, bytes]):
         return rows
 
 
+def _stops_at_spaces(tokenizer: Tokenizer) -> bool:
+    """Whether a word's pieces never depend on what lies beyond a space, as with BERT and XLM-R."""
+    steps: Any = tokenizer.pre_tokenizer
+    one, two = (tokenizer.encode(text, add_special_tokens=False).ids for text in ("a", "a a"))
+    return isinstance(steps, Sequence) and isinstance(steps[0], WhitespaceSplit) and two == one * 2
+
+
 class Splitter:
     """Splits windows into pieces. Its tokenizer never changes, so threads can share it."""
 
@@ -98,9 +105,9 @@ class Splitter:
         self.tokenizer.encode_special_tokens = True  # a literal "[SEP]" is text
         self.words: dict[int, int] = {}
         self.line_marks = line_marks
-        # BERT's pieces never depend on what lies beyond a space.
-        self.by_word = isinstance(self.tokenizer.pre_tokenizer, BertPreTokenizer)
-        self.encodings = _Encodings(self.tokenizer, self.by_word)
+        self.is_bert = isinstance(self.tokenizer.pre_tokenizer, BertPreTokenizer)
+        self.by_word = self.is_bert or _stops_at_spaces(self.tokenizer)
+        self.encodings = _Encodings(self.tokenizer, self.is_bert)
         probe = self.tokenizer.encode("a")
         special, ids = probe.special_tokens_mask, numpy.array(probe.ids, "int64")
         self.before, self.after = ids[: special.index(0)], ids[len(ids) - special[::-1].index(0) :]
@@ -152,7 +159,7 @@ class Splitter:
         return numpy.stack(divmod(pairs, _PAIR), axis=1)
 
     def _edges_of(self, word: str) -> int:
-        plain = self.by_word and word.isascii() and word.isalpha() and word.islower()
+        plain = self.is_bert and word.isascii() and word.isalpha() and word.islower()
         if plain and (id := self.tokenizer.token_to_id(word)) is not None:
             return id * _PAIR + id
         ids = self.tokenizer.encode(" " + word, add_special_tokens=False).ids or [0]

@@ -22,6 +22,7 @@ from .lists import ListMaker
 
 _BULLETS = ("- ", "• ", "* ", "2. ", "3.", "4) ", "-")
 _LONG_WORD = re.compile(r"[A-Za-z]{6,}")
+_NO_ACCENTS = str.maketrans("áéíóúÁÉÍÓÚ", "aeiouAEIOU")
 _FINE = re.compile(r"[\w'’]+|.", re.S)
 # One or two words between the separators of a denied or suspected list.
 _ITEM = re.compile(
@@ -134,6 +135,8 @@ def _typing(record: Record) -> Record:
         record = edit(record, matches(record, r"^(?=\w)", random.choice(_BULLETS)))
     if random.random() < 0.4:
         record = edit(record, matches(record, r"(?<=n)'(?=t\b)", random.choice(["’", ""])))
+    if (bare := record.text.translate(_NO_ACCENTS)) != record.text and random.random() < 0.4:
+        record = replace(record, text=bare)
     recased = random.choice([record.text] * 3 + [record.text.lower(), record.text.upper()])
     return replace(record, text=recased) if len(recased) == len(record.text) else record
 

@@ -10,6 +10,7 @@ from spacy.util import resolve_dot_names
 
 from ..core.errors import NegscopeError
 from ..export.model import find_component
+from ..lang import profile_of
 from ..networks.cpu import has_bf16, pool_dropout
 from ..networks.encoder import Encoder
 from ..networks.prune import prune
@@ -50,8 +51,9 @@ def _train_in_bf16(module: Any) -> None:
 
     def leave(module: Any, arguments: Any, output: Any) -> None:
         opened.pop().__exit__(None, None, None)
-        if output is not None:
-            output.last_hidden_state = output.last_hidden_state.float()
+        for name, value in list((output or {}).items()):  # numpy has no bf16
+            if isinstance(value, torch.Tensor):
+                output[name] = value.float()
 
     module.register_forward_pre_hook(enter)
     module.register_forward_hook(leave, always_call=True)
@@ -71,5 +73,7 @@ def prune_pipeline(nlp: Language, **sizes: Any) -> Language:
         config = nlp.config.interpolate()
         (corpus,) = resolve_dot_names(config, [config["training"]["train_corpus"]])
         docs = [example.predicted for example in islice(corpus(nlp), _REFIT_SENTENCES)]
-        shim.module = prune(encoder, encoder.splitter(make_windows(docs)), **sizes)
+        shim.module = prune(
+            encoder, encoder.splitter(make_windows(docs, profile_of(nlp.lang))), **sizes
+        )
     return nlp

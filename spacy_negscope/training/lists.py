@@ -41,7 +41,8 @@ class ListMaker:
         if roll < 0.65 and lead in (" ", " for ", ": ") and not record.text[end:].strip(" ."):
             bullet, stop = random.choice(_BULLETS), random.choice(["", "", "."])
             stop *= bool(bullet)
-            head = random.choice([":", ":", " the following:"])
+            is_english = gaps[-1][0] != ", "
+            head = random.choice([":", ":", " the following:" if is_english else ":"])
             edits = [(start - 1 - (lead == ": "), start, f"{head}\n{bullet.format(1)}")]
             edits += [(*gap.span(), f"{stop}\n{bullet.format(n)}") for n, gap in enumerate(gaps, 2)]
             return edit(record, edits)
