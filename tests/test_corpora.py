@@ -48,8 +48,7 @@ def test_counts_of_nubes(corpora):
     whole = spanish.nubes(Options(names=NUBES))
     assert [counts(part)[0] for part in whole.values()] == [21139, 4063, 4480]
     records = [record for part in whole.values() for record in part]
-    assert counts(records)[1] == 9431
-    assert sum(len(m.cue) for record in records for m in record.of_kind("hedge")) == 2575
+    assert counts(records)[1:] == (9431, 2575)
     assert sum(counts(part)[1] for part in spanish.nubes().values()) == 9431 - 972
 
 
