@@ -102,7 +102,7 @@ def predict(
             ]
         for record, (marks, mentions) in zip(chunk, answers, strict=True):
             own = {"layers": layers, "partial": frozenset(), "conventions": pipe.conventions}
-            yield replace(record, marks=marks, mentions=mentions, **own)
+            yield replace(record, marks=marks, mentions=mentions, language=nlp.lang, **own)
 
 
 def _answered(doc: Doc, record: Record, contexts: bool) -> list[Mention]:

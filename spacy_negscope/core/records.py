@@ -53,7 +53,8 @@ class Record:
     `layers` names the span groups that are annotated: an empty layer means "none here", a missing
     one "unknown". A `partial` layer is right where it marks something, and unknown elsewhere.
     `sections` is for sentences that were cut from under a heading: the `cue` of each is the
-    stretch that the heading governs.
+    stretch that the heading governs. `language` is that of the pipeline that predicted the marks,
+    and decides which word heads a mention. No format stores it.
     """
 
     text: str
@@ -66,6 +67,7 @@ class Record:
     mentions: list[Mention] = field(default_factory=list)
     meta: dict[str, Any] = field(default_factory=dict)
     sections: list[Mark] = field(default_factory=list)
+    language: str = "en"
 
     @property
     def kinds(self) -> tuple[str, ...]:

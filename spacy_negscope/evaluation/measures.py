@@ -21,7 +21,7 @@ from ..core.ranges import Grid, Range, Ranges, intersect, subtract
 from ..core.records import Mark, Mention, Record
 from ..formats.bioscope import nested_extents
 from ..formats.tokens import tokens_of, with_sentences, within_sentences
-from ..lang import ENGLISH
+from ..lang import profile_of
 
 # Counts by (measure, outcome). The outcome is "tp", "fp" or "fn".
 Tally = Counter[tuple[str, str]]
@@ -234,7 +234,7 @@ def judge(record: Record, mentions: Sequence[Mention]) -> list[Mention]:
     def answers(kinds: Sequence[str], answer: Callable[[Sequence[Mark]], Any]) -> list[Any]:
         if record.layers.isdisjoint(layers_of(kinds, REACH)):
             return [None] * len(mentions)
-        index = Index(record.of_kind(*kinds), grid, ENGLISH.head_ends)
+        index = Index(record.of_kind(*kinds), grid, profile_of(record.language).head_ends)
         return [answer(index.causes(range(*grid.bounds(*m[:2])), spell)) for m in mentions]
 
     columns = answers(ASSERTION_KINDS, assertion_of), answers(CONTEXT_KINDS, context_of)
