@@ -53,6 +53,7 @@ def _enough(texts: Iterable[str]) -> Iterator[str]:
 def timed_sets() -> dict[str, list[Record]]:
     """No model of ours has trained on them. Every fourth long word stands in for a mention."""
     texts = {"notes": list(_enough(_notes())), "abstracts": list(_enough(_abstracts()))}
+    texts["Spanish"] = list(_enough(_unseen("meddocan")))
     sentences = dict.fromkeys(s for text in texts["notes"] for s in _SENTENCE.findall(text))
     texts |= {"sentences": list(islice(sentences, SENTENCES)), "latency": list(sentences)[-CALLS:]}
     return {
@@ -91,17 +92,33 @@ def _report(name: str, own: list[Any], base: list[Any], words: dict[str, int]) -
         )
 
 
+def _report_spanish(own: list[Any], english: list[Any], words: dict[str, int]) -> None:
+    rates = [words["Spanish"] / result["Spanish"]["wall"] for result in own]
+    ratios = [
+        rate * result["notes"]["wall"] / words["notes"]
+        for rate, result in zip(rates, english, strict=True)
+    ]
+    print(
+        f"Spanish: {median(rates):,.0f} words/s, x English notes: {median(ratios):.2f} "
+        f"(slowest {min(ratios):.2f}); load {max(result['load'] for result in own):.2f} s"
+    )
+
+
 def main(
-    medspacy_python: str = peers.MEDSPACY_PYTHON, model: Path | None = None, rounds: int = 5
+    medspacy_python: str = peers.MEDSPACY_PYTHON,
+    model: Path | None = None,
+    rounds: int = 5,
+    model_es: Path | None = None,
 ) -> None:
     """In each round, the systems take turns, each in a new process with one pass over the texts."""
     sets = timed_sets()
     words = {name: sum(len(record.text.split()) for record in own) for name, own in sets.items()}
     print(", ".join(f"{name}: {words[name]:,} words" for name in sets), flush=True)
     rules = peers.rules(medspacy_python)
-    notes = {"notes": sets["notes"]}
+    notes, spanish = {"notes": sets["notes"]}, {"Spanish": sets.pop("Spanish")}
     turns = {
         "balanced": (peers.ours(model), sets),
+        "Spanish": (peers.ours(model_es, lang="es"), spanish),
         "balanced, threads=1": (peers.ours(model, threads=1), sets),
         "ConText": (rules["ConText"], sets),
         "fast, threads=1": (peers.ours(model, mode="fast", threads=1), sets),
@@ -112,9 +129,10 @@ def main(
     results = [
         {name: system.ask(own) for name, (system, own) in turns.items()} for _ in range(rounds)
     ]
-    for name in turns:
-        own, base = ([result[key] for result in results] for key in (name, "ConText"))
-        _report(name, own, base, words)
+    runs = {name: [result[name] for result in results] for name in turns}
+    _report_spanish(runs.pop("Spanish"), runs["balanced"], words)
+    for name, own in runs.items():
+        _report(name, own, runs["ConText"], words)
 
 
 if __name__ == "__main__":
