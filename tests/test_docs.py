@@ -25,7 +25,7 @@ def test_examples(page, tmp_path, monkeypatch, capsys, negscope):
             continue
         for command, shown in re.findall(r"^\$ negscope (.*)\n((?:[^$].*\n)*)", code, re.M):
             printed = negscope(*shlex.split(command))
-            assert shown in printed.out + printed.err
+            assert shown in (printed.out + printed.err).replace("\r\n", "\n")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 import spacy
 import thinc.api
-from helpers import EXPECTED, ROOT, TRAINING, answers, config, pipeline, saved
+from helpers import EXPECTED, ROOT, TRAINING, answers, config, pipeline, saved, tiny_encoder
 from spacy.cli.train import train as spacy_train
 from spacy.tokens import DocBin
 from spacy.util import load_config
@@ -237,3 +237,13 @@ def test_a_kind_and_a_type_that_come_late_in_a_stream(tmp_path):
     with pytest.warns(UserWarning, match="'doxastic'.*labels"):
         train(own, tmp_path)
     assert "family" in spacy.load(tmp_path / "model-last")("Mother has gout.").spans
+
+
+def test_an_encoder_tells_ticked_boxes_from_empty_ones(tmp_path):
+    from spacy_negscope.networks.encoder import Encoder
+
+    name = tiny_encoder(tmp_path, ["∅", "■", "fever"])
+    tokenizer = Encoder.pretrained(name, line_marks=True, train_embeddings=False).splitter.tokenizer
+    encoding = tokenizer.encode("☐fever ☑ fever", add_special_tokens=False)
+    assert encoding.tokens == ["∅", "fever", "■", "fever"]
+    assert encoding.offsets[:2] == [(0, 1), (1, 6)]

@@ -12,6 +12,7 @@ from ..runtime.flat import bounds_of, spread
 from ..runtime.pieces import Pieces, Splitter
 from ..runtime.windows import Windows
 from .cpu import has_bf16, speed_up
+from .signs import tell_apart
 
 # For these model types several windows can share a row, which saves the padding.
 _FIRST_POSITION = {"bert": 0, "roberta": 2, "xlm-roberta": 2}
@@ -58,6 +59,7 @@ class Encoder(nn.Module):
                 f"Cannot load the encoder {name!r}. Name a Hugging Face model or folder "
                 f"with safetensors weights. ({error})"
             ) from error
+        tell_apart(tokenizer.backend_tokenizer)
         if markers:  # two fresh rows for [cue] and [/cue], which no text can produce
             size = transformer.config.vocab_size
             table = transformer.resize_token_embeddings(size + 2, mean_resizing=False).weight.data
