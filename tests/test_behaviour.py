@@ -5,8 +5,43 @@ import pytest
 from scripts import accuracy, behaviour, mention_sets, peers
 
 # Exactly the cases that it gets wrong, so that a new model shows both its gains and its losses.
-KNOWN_MISSES = {"assertions": set(), "faults": set(), "contexts": set()}
-LEAST_RIGHT = {}
+KNOWN_MISSES = {
+    "assertions": set(),
+    "faults": {
+        "CT shows gallstones, no duct dilatation, fatty liver, and a 3 cm left renal cyst.",
+        "Difficult intubation: no prior history",
+        "I have never had a headache as bad as this one.",
+        "No acute, displaced clavicle fracture.",
+        "She was started on inhaled NO for hypoxia.",
+        "The shaft appears to be intact with no fracture or lytic process.",
+        "The team took him off heparin yesterday.",
+        "We considered endocarditis, but it was ruled out.",
+    },
+    "contexts": set(),
+}
+LEAST_RIGHT = {
+    "plain denials": 0.995,
+    "plain affirmations": 0.93,
+    "plain hedges": 0.99,
+    "lists with or": 0.99,
+    "lists without or": 0.98,
+    "lists that end": 0.92,
+    "headings over lists": 0.98,
+    "endings": 0.99,
+    "composed cues": 0.9,
+    "mention with its place": 0.99,
+    "signs and boxes": 0.8,
+    "bullets are no cues": 0.98,
+    "line breaks": 0.99,
+    "family": 0.95,
+    "historical": 0.99,
+    "conditional": 0.94,
+    "planned": 0.88,
+    "sections": 0.93,
+    "no context": 0.92,
+    "the peers' triggers": 0.97,
+    "letter case": 0.97,
+}
 
 
 @pytest.fixture(scope="module")
