@@ -140,7 +140,7 @@ commands:
     script:
       - python -m spacy_negscope train configs/es.cfg -o training/es --gpu-id ${vars.gpu_id}
       - python -m scripts.shrink training/es/model-best training/es/student --config configs/es_student.cfg --gpu-id ${vars.gpu_id}
-      - python -m scripts.shrink training/es/student training/es/small --config configs/es_small.cfg --gpu-id ${vars.gpu_id}
+      - python -m scripts.shrink training/es/model-best training/es/small --config configs/es_small.cfg --gpu-id ${vars.gpu_id}
     deps: [corpus/es, training/es/encoder]
     outputs: [training/es/student, training/es/small]
     no_skip: true
