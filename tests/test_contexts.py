@@ -74,6 +74,26 @@ def test_a_long_section_is_governed_to_its_end_but_for_what_overrules_it(with_co
     assert [mention(doc, word)._.context for word in ("Gout", "asthma")] == [("family",), ()]
 
 
+@pytest.mark.parametrize("case", [str, str.upper, str.lower])
+@pytest.mark.parametrize(
+    ("sentence", "family"),
+    [
+        ("The patient has asthma.", False),
+        ("Pt himself gets asthma in spring.", False),
+        ("No personal history of asthma.", False),
+        ("Her own asthma is mild.", False),
+        ("She has asthma.", True),
+        ("The patient reports asthma on both sides.", True),
+        ("The patient has a brother with asthma.", True),
+        ("A cousin of the patient has asthma.", True),
+    ],
+)
+def test_a_family_history_may_turn_to_the_patient(with_contexts, case, sentence, family):
+    doc = with_contexts(case(f"Family history:\nDiabetes.\n{sentence}\nGlaucoma."))
+    found = [mention(doc, case(word))._.context for word in ("Diabetes", "asthma", "Glaucoma")]
+    assert ["family" in own for own in found] == [True, family, True]
+
+
 def test_extra_and_ignored_cues():
     nlp = pipeline(context=True, extra_cues={"family": ["oma"]}, ignore_cues=["mother tongue"])
     doc = nlp("Oma has glaucoma. Her mother tongue is Dutch.")

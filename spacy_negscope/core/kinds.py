@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-NEGATION, HEDGE, HEADING = "negation", "hedge", "heading"
+NEGATION, HEDGE, HEADING, FAMILY = "negation", "hedge", "heading", "family"
 # What a kind is for: `span._.assertion`, `span._.context`, or telling where sections end.
 ASSERTION, CONTEXT, STRUCTURE = ROLES = "assertion", "context", "structure"
 
@@ -98,7 +98,7 @@ declare(
         open_types=True,
         aliases=("speculation",),
     ),
-    Kind("family", CONTEXT, cue="context_cue", reach="family"),
+    Kind(FAMILY, CONTEXT, cue="context_cue", reach="family"),
     Kind("historical", CONTEXT, cue="context_cue", reach="historical"),
     Kind("conditional", CONTEXT, cue="context_cue", reach="conditional"),
     Kind("planned", CONTEXT, cue="context_cue", reach="planned"),

@@ -33,4 +33,10 @@ ENGLISH = Profile(
     list_ends=frozenset(
         "but except however although though apart aside reports endorses admits has is".split()
     ),
+    own_subject=re.compile(
+        r"\b(?:(?:patient|pt|s?he|I),? (?:her|him|my)self|personal (?:history|hx)"
+        r"|(?<![\w,] )(?:(?:her|his|my) own|(?:the )?(?:patient|pt)(?:['’]s own| (?:has|had|is|was"
+        r"|takes|smokes|suffers|underwent|developed|presents|complains|comes|came))))\b",
+        re.I,
+    ),
 )

@@ -19,4 +19,9 @@ SPANISH = Profile(
     list_ends=frozenset(
         "pero salvo excepto aunque sino aparte sí refiere presenta tiene está es".split()
     ),
+    own_subject=re.compile(
+        r"\b(?:(?:ella|[ée]l|yo) mism[oa]|propi[oa] paciente|(?<![\w,] )(?:el|la) paciente"
+        r" (?:no |nunca )?(?:tiene|tuvo|presenta|padece|sufre|toma|fuma|es|fue|est[áa]|acude))\b",
+        re.I,
+    ),
 )

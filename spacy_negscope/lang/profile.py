@@ -37,6 +37,8 @@ class Profile:
     head_ends: frozenset[str] = frozenset("(")
     # Words that end a list.
     list_ends: frozenset[str] = frozenset()
+    # Words that turn a family history to the patient. A model reads them without the heading.
+    own_subject: re.Pattern[str] = _NEVER
 
     def split_affix(self, word: str) -> tuple[Range, Range] | None:
         """The negating affix of a word and its stem, if it has that form."""

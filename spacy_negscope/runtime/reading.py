@@ -10,7 +10,7 @@ import numpy
 from numpy.typing import NDArray
 
 from ..core.assertion import PRECEDENCE
-from ..core.kinds import ASSERTION, CONTEXT, HEADING, KINDS, Task
+from ..core.kinds import ASSERTION, CONTEXT, FAMILY, HEADING, KINDS, Task
 from ..core.ranges import Grid, tidy
 from ..core.records import Mark
 from . import confidence, structure
@@ -219,9 +219,12 @@ class _Reader:
             self.unsure[_CONTEXTS, self.windows.of_row[rows[unsure]]] = True
 
     def follow_sections(self) -> None:
+        relatives = sorted(f.mark.cue[0][0] for f in self.found if f.mark.kind == FAMILY)
         for found, rows, sections in self._governed():
-            reach = sections.reach(rows, self.section_odds[found.mark.kind][rows])
-            found.mark = replace(found.mark, reach=reach)
+            odds = self.section_odds[found.mark.kind][rows]
+            if found.mark.kind == FAMILY:
+                odds[sections.turned_away(rows, self.layout.profile.own_subject, relatives)] = -1
+            found.mark = replace(found.mark, reach=sections.reach(rows, odds))
 
     def follow_lists(self) -> None:
         windows = self.windows

@@ -83,6 +83,17 @@ class Sections:
         end = min([end, *self.headings.starts[following : following + 1]])
         return self.owned[slice(*self.starts.searchsorted([max(start, mark.cue[-1][1]), end]))]
 
+    def turned_away(self, rows: NDArray, turn: re.Pattern[str], cues: Sequence[int]) -> NDArray:
+        """Flags a section's rows from each turn to its sentence's end, or to the next cue."""
+        windows, flags = self.windows, numpy.zeros(len(rows), bool)
+        starts, ends = windows.rows.starts[rows], windows.rows.ends[rows]
+        sentences = windows.rows.sentences[rows]
+        for match in turn.finditer(windows.text, starts[0], ends[-1]) if len(rows) else ():
+            first, cue = ends.searchsorted(match.start(), "right"), bisect_left(cues, match.start())
+            last = sentences.searchsorted(sentences[first], "right")
+            flags[first : min([last, *starts.searchsorted(cues[cue : cue + 1])])] = True
+        return flags
+
     def reach(self, rows: NDArray, odds: NDArray) -> Ranges:
         if not len(rows):
             return ()
