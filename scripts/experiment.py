@@ -98,6 +98,16 @@ def score(task: Task, model: Path, bootstrap: int = 0) -> tuple[Scores, list[Rec
     return scores, [found.only([task.kind]) for _, found in pairs]
 
 
+def _score_plainly(task: Task, model: Path) -> Scores:
+    """Decoded from the scope classifier alone, as in the paper, whatever the loss was."""
+    gold = test_records(task)
+    nlp = prediction.load(model, cues="given")
+    pipe: Any = nlp.get_pipe(prediction.NAME)
+    pipe.cfg = {**pipe.cfg, "boundary": "none"}
+    found = prediction.predict(nlp, gold, keep_sentences=True)
+    return score_pairs([list(pair) for pair in zip(gold, found, strict=True)])
+
+
 def once(
     task: Task,
     output: Path,
@@ -109,7 +119,7 @@ def once(
     result = output / "scores.json"
     if not result.exists():
         model = fit(task, output, overrides, gpu_id)
-        scores = score(task, model)[0]
+        scores: dict[str, Any] = {**score(task, model)[0], "plain": _score_plainly(task, model)}
         for corpus in others:
             gold = test_records(Task(corpus, task.kind, 0))
             gold = [replace(record, conventions=conventions_of(task)) for record in gold]

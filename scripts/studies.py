@@ -1,5 +1,6 @@
 """The papers' comparisons, with the small encoder. Each finished run is kept, and not repeated."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, stdev
@@ -40,6 +41,8 @@ KIM: dict[str, dict[str, Any]] = {
     "1_to_4": {"vars.cueless": 4},
 }
 DOMAINS = ("bioscope_full", "wiki", "sfu")
+SCOPES = ("neg_scope", "neg_scope_exact")
+_PAIRS, _STUDENTS_T = 5, 2.776  # for a 95% interval with four degrees of freedom
 
 
 def _row(
@@ -47,7 +50,7 @@ def _row(
     task: Task,
     name: str,
     settings: dict[str, Any],
-    measures: list[str],
+    measures: Sequence[str],
     seeds: int = 1,
 ) -> str:
     runs = [
@@ -65,6 +68,36 @@ def _row(
     return f"{name:<16}" + "   ".join(cells)
 
 
+def _paired(encoder: str, gpu_id: int | None) -> list[str]:
+    """With the boundary shift loss and without it: the same seeds, and the same decoder."""
+    task, settings, prefix = SHERLOCK, SMALL, ""
+    if encoder != SMALL_ENCODER:
+        task, settings = TASKS["sherlock"], {COMPONENT + "model.name": encoder}
+        prefix = f"{Path(encoder).name}-"
+    pairs = [
+        [
+            once(
+                task,
+                FOLDER / f"{prefix}{name}-seed{seed}",
+                {**settings, **ABLATIONS[name], "system.seed": seed},
+                gpu_id,
+            )["plain"]
+            for name in ("shift", "none")
+        ]
+        for seed in range(_PAIRS)
+    ]
+    rows = []
+    for measure in SCOPES:
+        ours, base = ([100 * pair[side][measure]["f"] for pair in pairs] for side in (0, 1))
+        gains = [a - b for a, b in zip(ours, base, strict=True)]
+        gain, margin = fmean(gains), _STUDENTS_T * stdev(gains) / _PAIRS**0.5
+        rows.append(
+            f"{measure:<16}with {fmean(ours):.1f}   without {fmean(base):.1f}   gain {gain:+.1f} "
+            f"(95% interval: {gain - margin:+.1f} to {gain + margin:+.1f})"
+        )
+    return rows
+
+
 def _domain(corpus: str, gpu_id: int | None) -> str:
     """Hedge cues, trained on about as many cued sentences of each corpus as the papers have."""
     share = {"bioscope_full": 1.0, "wiki": 0.25, "sfu": 0.12}[corpus]
@@ -75,18 +108,20 @@ def _domain(corpus: str, gpu_id: int | None) -> str:
     return f"trained on {corpus:<16}" + "   ".join(cells)
 
 
-def main(study: str, gpu_id: GpuId = None) -> None:
-    check_choice("The study", study, ("ablations", "alpha", "kim", "domains"))
-    scopes = ["neg_scope", "neg_scope_exact"]
-    if study == "ablations":
+def main(study: str, gpu_id: GpuId = None, encoder: str = SMALL_ENCODER) -> None:
+    """Only the study `loss` takes another encoder."""
+    check_choice("The study", study, ("loss", "ablations", "alpha", "kim", "domains"))
+    if study == "loss":
+        rows = _paired(encoder, gpu_id)
+    elif study == "ablations":
         rows = [
-            _row(gpu_id, SHERLOCK, name, settings, scopes, 3)
+            _row(gpu_id, SHERLOCK, name, settings, SCOPES, 3)
             for name, settings in ABLATIONS.items()
         ]
     elif study == "alpha":
         names = {0.05: "alpha_0.05", 0.2: "shift", 0.5: "alpha_0.5", 0.8: "alpha_0.8"}
         rows = [
-            _row(gpu_id, SHERLOCK, name, {LOSS + "alpha": a}, scopes) for a, name in names.items()
+            _row(gpu_id, SHERLOCK, name, {LOSS + "alpha": a}, SCOPES) for a, name in names.items()
         ]
     elif study == "kim":
         measures = ["kim_cue_form", "hedge_cue", "kim_scope"]
