@@ -1,6 +1,7 @@
 """Spanish."""
 
 import re
+from pathlib import Path
 
 from .profile import Profile
 
@@ -12,6 +13,8 @@ se que cuando porque ("""
 SPANISH = Profile(
     "es",
     "Spanish",
+    model=Path(__file__).parent.parent / "model_es",
+    rehearsal=Path(__file__).with_name("es_rehearsal.txt"),
     # "¿Fiebre? No"
     open_question=re.compile(r"\?(?=\s{1,3}(?:no|n|nunca|ningun[oa]|niega|neg\w*)\b(?! \w))", re.I),
     open_words=frozenset(", : / & y e o u ni de del para el la los las con sin niega".split()),
