@@ -95,3 +95,11 @@ def test_after_en_core_web_sm():
     nlp.add_pipe("negation_scope", config={"compat": ["negspacy"]})
     doc = nlp("She visited London but did not visit Paris.")
     assert [(ent.text, ent._.negex) for ent in doc.ents] == [("London", False), ("Paris", True)]
+
+
+@pytest.mark.parametrize("repeats", [2, 20])
+def test_a_dictated_run_of_denials(nlp, repeats):
+    findings = "fever chills nausea vomiting cough rash wheeze dizziness".split() * repeats
+    doc = nlp(" ".join(f"no {finding}" for finding in findings) + ". She has a headache.")
+    answers = [doc[i : i + 1]._.assertion for i in range(1, 2 * len(findings), 2)]
+    assert set(answers) == {"negated"} and doc[-2:-1]._.assertion == "affirmed"

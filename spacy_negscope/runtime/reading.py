@@ -27,6 +27,8 @@ _QUERY_ROWS = 20_000  # at once
 # The share of a window's tokens that a cue too faint to be resolved is taken to reach.
 _FAINT_REACH = 0.3
 _LIST_CHANCE = 0.97
+# A window with more cues than this, in more than this share of its tokens, is not passed on.
+_PACKED_CUES, _PACKED_SHARE = 12, 0.4
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,16 @@ class _Reader:
             self._doubt_sections(stage.doubt.reach)
             if stage.doubt.cue < 1:
                 self.first_chances = {kind: own.copy() for kind, own in self.chances.items()}
+                self.unsure[_ASSERTIONS] &= ~self._packed()
         self.waiting = self.waiting & self.unsure
+
+    def _packed(self) -> NDArray:
+        """The windows in which cues stand so close that each has only a word or so to reach."""
+        numbers = [found.window for found in self.found if found.mark.kind in self.chances]
+        counts = numpy.bincount(numpy.array(numbers, "int64"), minlength=len(self.windows))
+        windows = self.windows
+        sizes = numpy.bincount(windows.of_row[windows.rows.owned], minlength=len(windows))
+        return (counts > _PACKED_CUES) & (counts > _PACKED_SHARE * sizes)
 
     def _read(self, stage: Stage, numbers: NDArray) -> None:
         part, origins = self.windows.take(numbers)
