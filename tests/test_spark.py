@@ -41,6 +41,13 @@ def test_matches_nlp_pipe_and_keeps_every_row(spark, nlp):
         add_scopes(df)
 
 
+def test_the_language_chooses_the_model(spark):
+    df = spark.createDataFrame(
+        [("Niega disnea.", [[6, 12]])], "text string, found array<array<int>>"
+    )
+    assert add_scopes(df, mentions="found", lang="es").first().negscope.assertions == ["negated"]
+
+
 def test_contexts_scores_and_names_as_spark_resolves_them(spark, with_contexts):
     text = "Her aunt has gout."
     df = spark.createDataFrame([(text, [[13, 17]])], "`note.text` string, found array<array<int>>")
