@@ -26,7 +26,7 @@ _NO_ACCENTS = str.maketrans("áéíóúÁÉÍÓÚ", "aeiouAEIOU")
 _FINE = re.compile(r"[\w'’]+|.", re.S)
 # One or two words between the separators of a denied or suspected list.
 _ITEM = re.compile(
-    r"(?:(?<=, )|(?<= or ))(?!(?:or|and|no|nor) )[a-z]{4,}(?: [a-z]{3,})?(?=[,.]| or )"
+    r"(?:(?<=, )|(?<= or )|(?<= ni ))[a-zá-ú]{4,}(?: [a-zá-ú]{3,})?(?=[,.]| or | ni )"
 )
 
 
@@ -60,7 +60,7 @@ class Augmenter:
     def _wording(self, record: Record) -> Record:
         swaps = [
             (*word.span(), random.choice(self.findings))
-            for word in re.finditer(r"\b[a-z]{4,}\b", record.text)
+            for word in re.finditer(r"\b[a-zá-ú]{4,}\b", record.text)
             if word.group() in self.known
             and random.random() < 0.4
             and not any(overlap([word.span()], mark.cue) for mark in record.marks)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ..core.records import Record
 from .edits import edit
 
-_SEPARATOR = re.compile(r",? (?:or|and|nor) |, ")
+_SEPARATOR = re.compile(r",? (?:or|and|nor|ni|o|y) |, ")
 _BULLETS = ("- ", "- ", "• ", "* ", "{}. ", "{}) ", "")
 _LONGEST = 30
 
@@ -41,7 +41,7 @@ class ListMaker:
         if roll < 0.65 and lead in (" ", " for ", ": ") and not record.text[end:].strip(" ."):
             bullet, stop = random.choice(_BULLETS), random.choice(["", "", "."])
             stop *= bool(bullet)
-            is_english = gaps[-1][0] != ", "
+            is_english = gaps[-1][0].endswith(("or ", "and "))
             head = random.choice([":", ":", " the following:" if is_english else ":"])
             edits = [(start - 1 - (lead == ": "), start, f"{head}\n{bullet.format(1)}")]
             edits += [(*gap.span(), f"{stop}\n{bullet.format(n)}") for n, gap in enumerate(gaps, 2)]
