@@ -70,14 +70,15 @@ def _row(
 
 def _paired(encoder: str, gpu_id: int | None) -> list[str]:
     """With the boundary shift loss and without it: the same seeds, and the same decoder."""
-    task, settings, prefix = SHERLOCK, SMALL, ""
+    settings, prefix = SMALL, ""
     if encoder != SMALL_ENCODER:
-        task, settings = TASKS["sherlock"], {COMPONENT + "model.name": encoder}
+        # The last epoch counts, since choosing one on so small a dev part adds noise.
+        settings = {COMPONENT + "model.name": encoder, "training.eval_frequency": 10**6}
         prefix = f"{Path(encoder).name}-"
     pairs = [
         [
             once(
-                task,
+                SHERLOCK,
                 FOLDER / f"{prefix}{name}-seed{seed}",
                 {**settings, **ABLATIONS[name], "system.seed": seed},
                 gpu_id,
