@@ -1,6 +1,8 @@
 """The bundled model in its default mode, on cases and templates that it never trained on."""
 
 import pytest
+import spacy
+from helpers import mention
 
 from scripts import accuracy, behaviour, mention_sets, peers
 
@@ -63,3 +65,16 @@ def test_every_capability_keeps_its_share(misses):
     shares = {k: own.count(None) / len(own) for k, own in misses.items() if k not in KNOWN_MISSES}
     assert shares.keys() == LEAST_RIGHT.keys()
     assert {name: share for name, share in shares.items() if share < LEAST_RIGHT[name]} == {}
+
+
+@pytest.mark.parametrize("mode", ["balanced", "fast"])
+@pytest.mark.parametrize("bullet", ["-", "{}."])
+def test_a_long_list_is_denied_up_to_its_turn(mode, bullet):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("negation_scope", config={"model": {"mode": mode}})
+    sites = "back neck knee hip wrist ankle jaw ear eye rib heel calf".split()
+    denied = [f"{site} {word}" for word in ("pain", "swelling", "stiffness") for site in sites]
+    items = [*denied, "but she reports nausea"]
+    doc = nlp("Denies:\n" + "\n".join(f"{bullet.format(n)} {x}" for n, x in enumerate(items, 1)))
+    assert [item for item in denied if mention(doc, item)._.assertion != "negated"] == []
+    assert mention(doc, "nausea")._.assertion == "affirmed"

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..core.assertion import PRECEDENCE
 from ..core.kinds import ASSERTION, CONTEXT, FAMILY, HEADING, KINDS, Task
-from ..core.ranges import Grid, tidy
+from ..core.ranges import Grid, Ranges, tidy
 from ..core.records import Mark
 from . import confidence, structure
 from .cues import FAINT, find_cues, place, tag_chances
@@ -245,13 +245,21 @@ class _Reader:
         )
         starts = numpy.array([found.mark.cue[0][0] for found in own] + [len(windows.text)])
         ends = windows.rows.ends[windows.bounds[1:] - 1].tolist()
+        text, profile = windows.text, self.layout.profile
+
+        def limit(window: int, place: int) -> int:
+            doc_end = windows.texts.offsets[windows.docs[window] + 1]
+            return min(doc_end, int(starts[starts.searchsorted(place)]))
+
         for found in own:
-            mark, end = found.mark, ends[found.window]
-            if not mark.reach or mark.reach[-1][1] < end - 3:
+            mark, window = found.mark, found.window
+            if not mark.reach:
                 continue
-            doc_end = windows.texts.offsets[windows.docs[found.window] + 1]
-            limit = min(doc_end, int(starts[starts.searchsorted(end)]))
-            rest = structure.rest_of_list(windows, found.window, mark, limit, self.layout.profile)
+            rest: Ranges = ()
+            if text.find("\n", mark.cue[-1][1], mark.reach[-1][1]) >= 0:
+                rest = structure.long_list(text, mark, limit(window, mark.cue[-1][1]), profile)
+            if mark.reach[-1][1] >= (end := ends[window]) - 3:
+                rest += structure.rest_of_list(windows, window, mark, limit(window, end), profile)
             if rest:
                 found.mark = replace(mark, reach=tidy(windows.text, mark.reach + rest))
                 for chances in (self.chances, self.first_chances):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy
 from numpy.typing import NDArray
 
-from ..core.ranges import Grid, Range, Ranges, tidy
+from ..core.ranges import Grid, Range, Ranges, overlap, tidy
 from ..core.records import Mark
 from ..lang import Profile
 from .scopes import parts
@@ -23,6 +23,7 @@ _NEXT_BULLET = re.compile(rf"[ \t\r.;,]*\n\s*(?P<bullet>{_BULLET}){_ITEM % 9}")
 _NEXT_LINE = re.compile(rf"[ \t\r.;,]*\n{_ITEM % 3}")
 _ITEM_OF_A_SENTENCE = re.compile(r"[^,;/\n]*[,;/\n]?")
 _LONGEST_ITEM = 6  # in words
+_ITEMS_REACHED = 3  # after the first
 _ALONE = re.compile(r"[ \t\r]*[:\n]")
 
 
@@ -38,8 +39,7 @@ def rest_of_list(windows: Windows, window: int, mark: Mark, limit: int, profile:
         final = rows.sentences.searchsorted(rows.sentences[last], "right") - 1
         stop = min(limit, int(rows.ends[final]))
         for match in _ITEM_OF_A_SENTENCE.finditer(text, start, stop):
-            words = match[0].lower().split()
-            if len(words) > _LONGEST_ITEM or not profile.list_ends.isdisjoint(words):
+            if _ends_a_list(match[0], profile):
                 return tidy(text, items, ".,;")
             items.append(match.span())
         start = stop
@@ -47,6 +47,25 @@ def rest_of_list(windows: Windows, window: int, mark: Mark, limit: int, profile:
     if head and head.end() < start:
         items += _lines(text, start, limit, head["bullet"] or head["bare"])
     return tidy(text, items, ".,;")
+
+
+def long_list(text: str, mark: Mark, limit: int, profile: Profile) -> Ranges:
+    """The bulleted items below a cue that reaches the first few, where a model may tire of them."""
+    head = _LIST_START.match(text, mark.cue[-1][1])
+    if not (head and (bullet := head["bullet"] or head["bare"])):
+        return ()
+    items = []
+    for start, end in _lines(text, text.find("\n", head.end()), limit, bullet):
+        if _ends_a_list(text[start:end], profile):
+            break
+        items.append((start, end))
+    is_reached = all(overlap([item], mark.reach) for item in items[:_ITEMS_REACHED])
+    return tidy(text, items[_ITEMS_REACHED:], ".,;") if is_reached else ()
+
+
+def _ends_a_list(item: str, profile: Profile) -> bool:
+    words = item.lower().split()
+    return len(words) > _LONGEST_ITEM or not profile.list_ends.isdisjoint(words)
 
 
 def _lines(text: str, start: int, limit: int, bullet: str | None) -> Iterator[Range]:
