@@ -1,8 +1,7 @@
 """The bundled model in its default mode, on cases and templates that it never trained on."""
 
 import pytest
-import spacy
-from helpers import mention
+from helpers import mention, pipeline
 
 from scripts import accuracy, behaviour, mention_sets, peers
 
@@ -70,8 +69,7 @@ def test_every_capability_keeps_its_share(misses):
 @pytest.mark.parametrize("mode", ["balanced", "fast"])
 @pytest.mark.parametrize("bullet", ["-", "{}."])
 def test_a_long_list_is_denied_up_to_its_turn(mode, bullet):
-    nlp = spacy.blank("en")
-    nlp.add_pipe("negation_scope", config={"model": {"mode": mode}})
+    nlp = pipeline(model={"mode": mode})
     sites = "back neck knee hip wrist ankle jaw ear eye rib heel calf".split()
     denied = [f"{site} {word}" for word in ("pain", "swelling", "stiffness") for site in sites]
     items = [*denied, "but she reports nausea"]
