@@ -51,6 +51,13 @@ def _hbc() -> Splits:
     return {**splits, "train": _without_conll(splits["train"])}
 
 
+def _sherlock_written() -> Splits:
+    """Less the stock phrases that Sherlock's dev and test parts have too."""
+    splits = corpora.sherlock()
+    banned = {fingerprint(s.text) for r in splits["dev"] + splits["test"] for s in r.split()}
+    return {"train": [r for r in labels.written_sherlock() if fingerprint(r.text) not in banned]}
+
+
 def _acl() -> Splits:
     """The cues on which both labellings agree."""
     rows = zip(labels.read("acl_first"), labels.read("acl_second"), strict=True)
@@ -60,6 +67,7 @@ def _acl() -> Splits:
 
 SETS: dict[str, Callable[[], Splits]] = {
     "sherlock": corpora.sherlock,
+    "sherlock_written": _sherlock_written,
     "bioscope": lambda: by_id(corpora.bioscope("abstracts")),
     "bioscope_full": corpora.full_paper_sentences,
     "conll2010": lambda: {"test": corpora.conll2010()},

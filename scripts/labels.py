@@ -1,11 +1,14 @@
 """The model-labelled data under assets. Labels on others' text are stored as offsets."""
 
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from spacy_negscope.core.files import read_text
-from spacy_negscope.core.records import Record
+from spacy_negscope.core.kinds import CUE, NEGATION, SCOPE, layers_of
+from spacy_negscope.core.ranges import overlap
+from spacy_negscope.core.records import Mark, Record
 from spacy_negscope.formats import jsonl, rows
 
 from . import markup
@@ -13,6 +16,7 @@ from .corpora import raw_texts
 from .sources import ROOT
 
 FOLDER, WRITTEN = ROOT / "assets" / "labels", ROOT / "assets" / "written"
+_WORD = re.compile(r"[\w']+")
 
 
 def _with_text(item: dict[str, Any]) -> Record:
@@ -38,6 +42,36 @@ def written(*, kim: bool = False) -> list[Record]:
     """The written documents that are for training, under the guideline or Kim's convention."""
     files = (file for file in WRITTEN.glob("*.txt") if file.name.startswith("kim_") == kim)
     return parse_documents(files, markup.to_kim_record if kim else markup.to_record)
+
+
+def written_sherlock() -> list[Record]:
+    """A line marks one cue. A sentence may lack others if it leaves a known cue's word unmarked."""
+    files = sorted((WRITTEN / "sherlock").glob("*.txt"))
+    sentences: dict[str, list[Mark]] = {}
+    for line in (line for file in files for line in read_text(file).splitlines()):
+        record = markup.to_record(line)
+        marks = [Mark(m.kind, m.type, m.cue, scope=m.reach) for m in record.marks]
+        sentences.setdefault(record.text, []).extend(marks)
+    cued: set[str] = set()
+    plain: dict[str, set[str]] = {text: set() for text in sentences}
+    for text, marks in sentences.items():
+        for word in _WORD.finditer(text):
+            own = [text[a:b] for m in marks for a, b in m.cue if overlap([word.span()], [(a, b)])]
+            if not own:
+                plain[text].add(word[0].lower())
+            elif " " not in own[0]:
+                cued.add(word[0].lower())
+    return [
+        Record(
+            text,
+            sorted(marks, key=lambda mark: mark.cue),
+            f"sherlock/{number}",
+            layers_of([NEGATION], CUE, SCOPE),
+            partial=frozenset([CUE[NEGATION]] if plain[text] & cued else []),
+            conventions={NEGATION: "sherlock"},
+        )
+        for number, (text, marks) in enumerate(sentences.items())
+    ]
 
 
 def written_mentions(split: str, folder: Path = WRITTEN) -> list[Record]:

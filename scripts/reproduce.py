@@ -14,38 +14,46 @@ from spacy_negscope.core.kinds import (
     NEGATION,
 )
 
-from .experiment import COMPONENT, CONFIGS, TASKS, fit, score
+from .experiment import score
+from .recipes import COMPONENT, CONFIGS, ROBERTA, TASKS, fit
 
-ROBERTA = "FacebookAI/roberta-base"
 MEASURES = {
     NEGATION: ("neg_scope", "neg_scope_exact", "wu_sun_scope", "sem_scope_tokens"),
     HEDGE: ("kim_scope", "hedge_scope", "kim_cue_form", "kim_cue_form_harmonic", "hedge_cue"),
 }
+RAW_MEASURES = {
+    NEGATION: ("sem_scope_tokens", "sem_cue", "sem_scope_with_cue"),
+    HEDGE: ("conll_task2", "conll_cue", "hedge_scope"),
+}
+SEEDS = {"single": 1, "three": 3, "paper": 7}
+_SUFFIXES = {"sherlock": "txt", "conll2010": "xml"}  # what the tasks' own scorers read
 
 
 def main(
     corpus: str,
     encoder: str = ROBERTA,
-    recipe: str = "short",
+    recipe: str = "transfer",
     protocol: str = "single",
     gpu_id: GpuId = None,
 ) -> None:
     check_choice("The corpus", corpus, tuple(TASKS))
     check_choice("The recipe", recipe, tuple(CONFIGS))
-    check_choice("The protocol", protocol, ("single", "paper"))
+    check_choice("The protocol", protocol, tuple(SEEDS))
     task, folder = TASKS[corpus], Path("training") / corpus
     variant = "" if encoder == ROBERTA else f"{Path(encoder).name}-"
-    variant += "" if recipe == "short" else f"{recipe}-"
+    variant += "paper-" if recipe == "paper" else ""
+    names = (RAW_MEASURES if task.raw else MEASURES)[task.kind]
     runs = []
-    for seed in range(7 if protocol == "paper" else 1):
+    for seed in range(SEEDS[protocol]):
         overrides = {COMPONENT + "model.name": encoder, "system.seed": seed}
         model = fit(task, folder / f"{variant}seed{seed}", overrides, gpu_id, recipe)
         runs.append(score(task, model, bootstrap=1000))
-    names = MEASURES[task.kind]
+        figures = (f"{name} {100 * runs[-1][0][name]['f']:.2f}" for name in names)
+        print(f"Seed {seed}:", *figures, sep="  ", flush=True)
     runs.sort(key=lambda result: result[0][names[0]]["f"])
-    kept = runs[1:-1] or runs
+    kept = runs[1:-1] if protocol == "paper" else runs
     median_scores, predictions = kept[len(kept) // 2]
-    output = folder / ("predictions.txt" if corpus == "sherlock" else "predictions.jsonl")
+    output = folder / f"predictions.{_SUFFIXES.get(task.corpus, 'jsonl')}"
     formats.write(predictions, output)
     srsly.write_json(folder / f"{variant}scores.json", [scores for scores, _ in runs])
     print(f"{corpus}, {encoder}, {recipe} recipe: mean of {len(kept)} of {len(runs)} runs")

@@ -15,7 +15,8 @@ from spacy_negscope.core.kinds import (
 from spacy_negscope.registry import SMALL_ENCODER
 
 from . import convert
-from .experiment import COMPONENT, TASKS, Task, once
+from .experiment import once
+from .recipes import COMPONENT, TASKS, Task
 
 FOLDER = Path("training") / "studies"
 LOSS = COMPONENT + "loss."

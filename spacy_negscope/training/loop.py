@@ -37,9 +37,16 @@ def choose_device(gpu_id: int | None) -> int:
     return gpu_id
 
 
-def train(config: Config, output: Path, gpu_id: int = -1) -> Path:
-    """Returns the folder of the best pipeline. Call `choose_device` first."""
+def train(config: Config, output: Path, gpu_id: int = -1, start: Path | None = None) -> Path:
+    """Returns the folder of the best pipeline. Call `choose_device` first.
+
+    start: A trained pipeline with the same components, whose weights replace the new ones.
+    """
     nlp = init_nlp(config, use_gpu=gpu_id)
+    if start:
+        for name in nlp.pipe_names:
+            pipe: Any = nlp.get_pipe(name)
+            pipe.from_disk(start / name, exclude=["vocab"])
     filled = nlp.config.interpolate()
     if filled["training"]["seed"] is not None:
         fix_random_seed(filled["training"]["seed"])
@@ -50,9 +57,8 @@ def train(config: Config, output: Path, gpu_id: int = -1) -> Path:
         steps = sum(1 for _ in settings["batcher"](corpus(nlp)))
         print(f"training.patience is below eval_frequency, so it counts epochs of {steps} steps.")
         settings.update(eval_frequency=steps, patience=settings["patience"] * steps)
-    run = _Run(
-        nlp, settings, output, data_digest({k: filled[k] for k in ("corpora", "initialize")})
-    )
+    data = {"path": start, **{key: filled[key] for key in ("corpora", "initialize")}}
+    run = _Run(nlp, settings, output, data_digest(data))
     if not run.progress["finished"]:
         run.go(corpus, dev)
     return output / BEST
