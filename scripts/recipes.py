@@ -95,7 +95,7 @@ def _paths(corpus: str) -> dict[str, str]:
 
 def fit_shared(encoder: str, gpu_id: int | None) -> Path:
     """Trained once for an encoder, with seed 0. Every corpus and seed goes on from it."""
-    settings = {**_SHARED, **_paths("sherlock"), COMPONENT + "model.name": encoder}
+    settings = {**_SHARED, **_paths("bioscope_full"), COMPONENT + "model.name": encoder}
     config = load_config(ROOT / "configs" / CONFIGS["transfer"], settings)
     config["corpora"]["train"]["sources"] = {
         corpus: {"path": part(corpus, "train").as_posix(), "cueless": 0, **own}

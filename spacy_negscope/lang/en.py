@@ -10,6 +10,18 @@ between beyond by during for from in inside into near of on onto outside over si
 throughout to toward towards under until upon via with within without"""
 _AFTER_A_HEAD = """a an the his her their my our your its any is are was were has have had do does
 did that which who when while because due involving overlying affecting ("""
+_OPENERS = """The This These Those That There Here It Its We Our He She They His Her Their In On At
+For To By With As If When While Since Because Although However Thus Therefore Hence Moreover
+Furthermore Finally Taken Both No Patient Pt"""
+_LEADS_ON = "Dr", "Mr", "Mrs", "Ms", "Prof", "St", "e.g", "i.e", "vs", "cf"
+_HIDDEN_STOP = re.compile(
+    r"\.(?:(?<=\w[A-Z]\.)(?=\s+[A-Z])"  # "RelB. Cells"
+    r"|(?:(?<=[a-z]{4}\.)|(?<=\)\.))(?:\d[\d,–-]{0,30}(?= [A-Z])"  # "as shown.12,13 Cells"
+    r"|(?= (?:[a-z]{1,3}-?[A-Z]|p\d\d|\d+-[A-Z])))"  # "as shown. mRNA"
+    rf"|(?=\s+[\"“]?(?:{'|'.join(_OPENERS.split())})\b)"  # "vitamin D. The"
+    + "".join(rf"(?<!\b{re.escape(word)}\.)" for word in _LEADS_ON)
+    + ")"
+)
 
 ENGLISH = Profile(
     "en",
@@ -18,6 +30,7 @@ ENGLISH = Profile(
     rehearsal=Path(__file__).with_name("en_rehearsal.txt"),
     encoder="sentence-transformers/all-MiniLM-L6-v2",
     stop=re.compile(r"""[.!?]["'”’)\]]{0,3}(?=\s*?\n|\s+["'“‘(\[]?[A-Z]|[A-Z][a-z])"""),
+    hidden_stop=_HIDDEN_STOP,
     # "?sepsis" and "Fever? No"
     open_question=re.compile(
         r"\?(?:(?<![\w)\"'?!]\?)(?=[ ]?\w)"

@@ -25,6 +25,8 @@ class Profile:
     stop: re.Pattern[str] = re.compile(
         r"""[.!?]["'”’»)\]]{0,3}(?=\s*?\n|\s+["'“‘«¿¡(\[]?[^\W\da-zß-ÿα-ωа-я])|[。！？]["”」』）]?"""
     )
+    # An end that `stop` misses, as when the tokenizer leaves the full stop on its word.
+    hidden_stop: re.Pattern[str] = _NEVER
     # A question mark after which the sentence goes on.
     open_question: re.Pattern[str] = _NEVER
     # The space before a short answer, which stays with the heading above it.

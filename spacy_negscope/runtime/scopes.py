@@ -6,15 +6,14 @@ from dataclasses import dataclass
 import numpy
 from numpy.typing import NDArray
 
-from ..core.ranges import Range, Ranges, subtract, tidy
+from ..core.ranges import Ranges, subtract, tidy
 from ..core.records import Mark
 from . import layout as tags
+from .brackets import balanced
 from .exchange import MAX_DISTANCE, Cue, Queries
 from .flat import steps
 from .layout import Layout, sigmoid
 from .windows import Windows
-
-_PARTNERS = {"(": ")", "[": "]", "{": "}"}
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,9 @@ def resolve(
         if not kind.scope:
             scope, sureness = (), reach_sureness[number]
         elif scope and layout.edition > 1:
-            scope = _balanced(windows, cue, scope)
+            first, last = windows.bounds[cue.window : cue.window + 2]
+            window = int(rows.starts[first]), int(rows.ends[last - 1])
+            scope = balanced(windows.text, window, cue.chars, scope)
         marks.append(Mark(kind.name, cue.type, cue.chars, scope, reach, sureness * cue.chance))
     return Resolved(marks, reached, reach_sureness, scope_sureness)
 
@@ -159,24 +160,3 @@ def parts(
     ranges = tuple(zip(starts[first].tolist(), ends[last].tolist(), strict=True))
     cuts = first.searchsorted(bounds).tolist()
     return [ranges[a:b] for a, b in zip(cuts, cuts[1:], strict=False)]
-
-
-def _balanced(windows: Windows, cue: Cue, scope: Ranges) -> Ranges:
-    """With the brackets at its edges that close or open its own, and without a glued stop."""
-    text, end = windows.text, int(windows.rows.ends[windows.bounds[cue.window + 1] - 1])
-    if scope[-1][1] == end and text[end - 1] == "." and scope[-1][0] < end - 1:
-        scope = (*scope[:-1], (scope[-1][0], end - 1))
-    return tuple(_with_partners(text, part) for part in scope)
-
-
-def _with_partners(text: str, part: Range) -> Range:
-    start, end = part
-    words = text[start:end]
-    for opener, closer in _PARTNERS.items():
-        if excess := words.count(opener) - words.count(closer):
-            near = text[end : end + 4] if excess > 0 else text[max(start - 4, 0) : start][::-1]
-            gap, found, _ = near.partition(closer if excess > 0 else opener)
-            if found and not any(map(str.isalnum, gap)):
-                grown = (start, end + len(gap) + 1) if excess > 0 else (start - len(gap) - 1, end)
-                return _with_partners(text, grown)
-    return part

@@ -208,7 +208,10 @@ def cut_sentences(texts: Texts, profile: Profile, edition: int) -> tuple[Rows, N
     if edition > 1:  # the model judges a single line break better than a splitter does
         cuts &= ~(numbered | ((breaks == 1) & ~numpy.isin(before, _TERMINAL)))
     if not (sent_start.astype(bool) | new_doc).all():
-        cuts |= (sent_start == 0) & after(profile.stop, True) & ~numbered
+        stops = after(profile.stop, True)
+        if edition > 1:
+            stops |= after(profile.hidden_stop)
+        cuts |= (sent_start == 0) & stops & ~numbered
     if "?" in text:
         cuts &= ~after(profile.open_question)
     for row in ((breaks > 1) & (before != ord(":")) & ~new_doc).nonzero()[0].tolist():
