@@ -13,14 +13,14 @@ vars:
   gpu_id: auto
   gate: --gate corpus/bundled
   version: 0.1.0
-  # For `reproduce`: sherlock, bioscope, bioscope_hedge or sfu
+  # For `reproduce`: sherlock, sherlock_raw, bioscope, bioscope_hedge, conll2010 or sfu
   corpus: sherlock
   encoder: FacebookAI/roberta-base
-  # "short" or "paper"
-  recipe: short
-  # "single" seed, or "paper": the middle five of seven
+  # "transfer", "short" or "paper"
+  recipe: transfer
+  # "single" seed, "three", or "paper": the middle five of seven
   protocol: single
-  # For `study`: ablations, alpha, kim or domains
+  # For `study`: loss, ablations, alpha, kim or domains
   study: ablations
   # For `score`, `benchmark`, `confidence`, `gate-recall` and `mine`: a model folder
   model: spacy_negscope/model
@@ -183,7 +183,7 @@ commands:
   - name: distil
     help: Label modern prose with the Sherlock model of `reproduce`
     script:
-      - python -m scripts.distil training/sherlock/seed0/model-best
+      - python -m scripts.distil training/sherlock/seed0/model-last
   - name: benchmark
     help: Compare accuracy and speed with negspacy and medspaCy
     script:

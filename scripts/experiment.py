@@ -1,4 +1,4 @@
-"""Score a marker model on the test part of its corpus."""
+"""Score a marker model on the test part of its corpus, and keep the scores of a study's runs."""
 
 import shutil
 from collections.abc import Mapping, Sequence
@@ -13,28 +13,29 @@ from spacy_negscope.apps import prediction
 from spacy_negscope.core.records import Record
 from spacy_negscope.evaluation.scorer import Scores, score_pairs
 
-from .recipes import Task, conventions_of, fit, part
+from .recipes import Benchmark, conventions_of, fit, part
 
 
-def test_records(task: Task) -> list[Record]:
-    records = formats.read(part(task.corpus, "test"))
-    return [record.only([task.kind]) for record in records]
+def test_records(corpus: str, kind: str) -> list[Record]:
+    return [record.only([kind]) for record in formats.read(part(corpus, "test"))]
 
 
-def score(task: Task, model: Path, bootstrap: int = 0) -> tuple[Scores, list[Record]]:
-    """Cues are scored from the raw text, if the task finds them. So are a raw task's scopes."""
-    gold = test_records(task)
-    pairs = prediction.against_gold(model, gold, given_cues=not task.raw)
+def score(
+    benchmark: Benchmark, model: Path, bootstrap: int = 0
+) -> tuple[Scores, list[list[Record]]]:
+    """A model that finds cues has them scored from raw text, and for a `raw` row its scopes too."""
+    gold = test_records(benchmark.corpus, benchmark.kind)
+    pairs = prediction.against_gold(model, gold, given_cues=not benchmark.raw)
     scores = score_pairs(pairs, bootstrap)
-    if task.cueless and not task.raw:
+    if benchmark.cueless and not benchmark.raw:
         raw = score_pairs(prediction.against_gold(model, gold), bootstrap)
         scores |= {name: value for name, value in raw.items() if "cue" in name or "type" in name}
-    return scores, [found.only([task.kind]) for _, found in pairs]
+    return scores, [[truth, found.only([benchmark.kind])] for truth, found in pairs]
 
 
-def _score_plainly(task: Task, model: Path) -> Scores:
-    """Decoded from the scope classifier alone, as in the paper, whatever the loss was."""
-    gold = test_records(task)
+def _score_plainly(benchmark: Benchmark, model: Path) -> Scores:
+    """Decoded without the boundary classifiers, whatever the loss was."""
+    gold = test_records(benchmark.corpus, benchmark.kind)
     nlp = prediction.load(model, cues="given")
     pipe: Any = nlp.get_pipe(prediction.NAME)
     pipe.cfg = {**pipe.cfg, "boundary": "none"}
@@ -43,7 +44,7 @@ def _score_plainly(task: Task, model: Path) -> Scores:
 
 
 def once(
-    task: Task,
+    benchmark: Benchmark,
     output: Path,
     overrides: Mapping[str, Any],
     gpu_id: int | None,
@@ -52,11 +53,14 @@ def once(
     """Train and score, unless that is done. Only the scores are kept."""
     result = output / "scores.json"
     if not result.exists():
-        model = fit(task, output, overrides, gpu_id)
-        scores: dict[str, Any] = {**score(task, model)[0], "plain": _score_plainly(task, model)}
+        model = fit(benchmark, output, overrides, gpu_id)
+        scores: dict[str, Any] = {
+            **score(benchmark, model)[0],
+            "plain": _score_plainly(benchmark, model),
+        }
         for corpus in others:
-            gold = test_records(Task(corpus, task.kind, 0))
-            gold = [replace(record, conventions=conventions_of(task)) for record in gold]
+            gold = test_records(corpus, benchmark.kind)
+            gold = [replace(record, conventions=conventions_of(benchmark)) for record in gold]
             scores[corpus] = score_pairs(prediction.against_gold(model, gold))
         shutil.rmtree(output)
         output.mkdir()

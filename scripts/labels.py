@@ -45,7 +45,7 @@ def written(*, kim: bool = False) -> list[Record]:
 
 
 def written_sherlock() -> list[Record]:
-    """A line marks one cue. A sentence may lack others if it leaves a known cue's word unmarked."""
+    """A line marks one cue. A sentence is partial if an unmarked word in it is a cue elsewhere."""
     files = sorted((WRITTEN / "sherlock").glob("*.txt"))
     sentences: dict[str, list[Mark]] = {}
     for line in (line for file in files for line in read_text(file).splitlines()):

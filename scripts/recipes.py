@@ -38,18 +38,19 @@ _SHARED = {
 }
 _SECOND_STAGE = {
     COMPONENT + "loss.warmup_epochs": 0,
-    # The last epoch counts, since choosing one on so small a dev part adds noise.
-    "training.eval_frequency": 10**6,
+    # The last step counts, since choosing one on so small a dev part adds noise.
+    "training.eval_frequency": 200,
+    "corpora.dev.sources.main.limit": 150,
     "training.optimizer.learn_rate": 2e-5,
 }
 
 
 @dataclass(frozen=True)
-class Task:
+class Benchmark:
     corpus: str
     kind: str
     epochs: int  # of the short recipe
-    tuning: int = 0  # the epochs of the transfer recipe's second stage
+    tuning: int  # the epochs of the transfer recipe's second stage
     convention: str = "bioscope"
     cueless: int = 0  # sentences without a cue to one with. With none, cues are given.
     raw: bool = False  # whether its scopes are scored from the cues that it finds
@@ -57,24 +58,32 @@ class Task:
     helpers: Mapping[str, float] = field(default_factory=dict)  # the second stage's other corpora
 
 
-TASKS = {
-    "sherlock": Task("sherlock", NEGATION, 8, 3, "sherlock"),
-    "sherlock_raw": Task(
-        "sherlock", NEGATION, 8, 3, "sherlock", 1, raw=True, helpers={"sherlock_written": 0.2}
+BENCHMARKS = {
+    "sherlock": Benchmark("sherlock", NEGATION, epochs=8, tuning=3, convention="sherlock"),
+    "sherlock_raw": Benchmark(
+        "sherlock",
+        NEGATION,
+        epochs=8,
+        tuning=3,
+        convention="sherlock",
+        cueless=1,
+        raw=True,
+        helpers={"sherlock_written": 0.2},
     ),
-    "bioscope": Task("bioscope", NEGATION, 5, 2),
-    "bioscope_hedge": Task("bioscope_full", HEDGE, 6, 4, cueless=1),
-    "conll2010": Task(
+    "bioscope": Benchmark("bioscope", NEGATION, epochs=5, tuning=2),
+    "bioscope_hedge": Benchmark("bioscope_full", HEDGE, epochs=6, tuning=4, cueless=1),
+    # The abstracts stand twice in one epoch, so that twice as many without a cue are drawn.
+    "conll2010": Benchmark(
         "conll2010",
         HEDGE,
-        3,
-        2,
+        epochs=3,
+        tuning=1,
         cueless=2,
         raw=True,
         trains_on="bioscope",
-        helpers={"bioscope_full": 2},
+        helpers={"bioscope": 1, "bioscope_full": 3},
     ),
-    "sfu": Task("sfu", NEGATION, 3, 2),
+    "sfu": Benchmark("sfu", NEGATION, epochs=3, tuning=2),
 }
 
 
@@ -85,8 +94,8 @@ def part(corpus: str, split: str) -> Path:
     return path
 
 
-def conventions_of(task: Task) -> dict[str, str]:
-    return {HEDGE: "szeged" if task.corpus == "wiki" else "bioscope"}
+def conventions_of(benchmark: Benchmark) -> dict[str, str]:
+    return {HEDGE: "szeged" if benchmark.corpus == "wiki" else "bioscope"}
 
 
 def _paths(corpus: str) -> dict[str, str]:
@@ -106,39 +115,40 @@ def fit_shared(encoder: str, gpu_id: int | None) -> Path:
 
 
 def fit(
-    task: Task,
+    benchmark: Benchmark,
     output: Path,
     overrides: Mapping[str, Any],
     gpu_id: int | None,
     recipe: str = "short",
 ) -> Path:
     settings: dict[str, Any] = {
-        **_paths(task.trains_on or task.corpus),
-        "vars.kind": task.kind,
-        "vars.convention": task.convention,
-        "vars.cueless": task.cueless,
-        COMPONENT + "hedge_convention": conventions_of(task)[HEDGE],
+        **_paths(benchmark.trains_on or benchmark.corpus),
+        "vars.kind": benchmark.kind,
+        "vars.convention": benchmark.convention,
+        "vars.cueless": benchmark.cueless,
+        COMPONENT + "hedge_convention": conventions_of(benchmark)[HEDGE],
     }
-    if task.cueless:
+    if benchmark.cueless:
         settings |= {COMPONENT + "cues": "predict", "corpora.dev.given_cues": False}
+        settings["corpora.dev.sources.main.cueless"] = None
     if recipe == "transfer":
-        settings |= {**_SECOND_STAGE, "training.max_epochs": task.tuning}
+        settings |= {**_SECOND_STAGE, "training.max_epochs": benchmark.tuning}
     else:
         # The dev part is scored about once an epoch.
-        cued = Source(settings["paths.train"], cueless=0, kinds=[task.kind]).sample()
+        cued = Source(settings["paths.train"], cueless=0, kinds=[benchmark.kind]).sample()
         cueless = {**settings, **overrides}["vars.cueless"]
         share = overrides.get("corpora.train.sources.main.share", 1)
         steps = math.ceil(len(cued) * (1 + cueless) * share / _BATCH)
         settings["training.eval_frequency"] = steps
         if recipe == "short":
-            settings["training.max_epochs"] = task.epochs
+            settings["training.max_epochs"] = benchmark.epochs
         else:
             settings["training.patience"] = _PATIENCE * steps
     config = load_config(ROOT / "configs" / CONFIGS[recipe], {**settings, **overrides})
     if recipe != "transfer":
         return train(config, output, choose_device(gpu_id))
     sources = config["corpora"]["train"]["sources"]
-    for corpus, share in task.helpers.items():
+    for corpus, share in benchmark.helpers.items():
         own = {"path": part(corpus, "train").as_posix(), "share": share}
         sources[corpus] = {**sources["main"], **own}
     start = fit_shared(overrides.get(COMPONENT + "model.name", ROBERTA), gpu_id)

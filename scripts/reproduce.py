@@ -5,8 +5,8 @@ from statistics import fmean
 
 import srsly
 
-from spacy_negscope import formats
 from spacy_negscope.cli import run
+from spacy_negscope.cli.evaluate import save_predictions
 from spacy_negscope.cli.options import GpuId
 from spacy_negscope.core.errors import check_choice
 from spacy_negscope.core.kinds import (
@@ -15,7 +15,7 @@ from spacy_negscope.core.kinds import (
 )
 
 from .experiment import score
-from .recipes import COMPONENT, CONFIGS, ROBERTA, TASKS, fit
+from .recipes import BENCHMARKS, COMPONENT, CONFIGS, ROBERTA, fit
 
 MEASURES = {
     NEGATION: ("neg_scope", "neg_scope_exact", "wu_sun_scope", "sem_scope_tokens"),
@@ -36,25 +36,25 @@ def main(
     protocol: str = "single",
     gpu_id: GpuId = None,
 ) -> None:
-    check_choice("The corpus", corpus, tuple(TASKS))
+    check_choice("The corpus", corpus, tuple(BENCHMARKS))
     check_choice("The recipe", recipe, tuple(CONFIGS))
     check_choice("The protocol", protocol, tuple(SEEDS))
-    task, folder = TASKS[corpus], Path("training") / corpus
+    benchmark, folder = BENCHMARKS[corpus], Path("training") / corpus
     variant = "" if encoder == ROBERTA else f"{Path(encoder).name}-"
     variant += "paper-" if recipe == "paper" else ""
-    names = (RAW_MEASURES if task.raw else MEASURES)[task.kind]
+    names = (RAW_MEASURES if benchmark.raw else MEASURES)[benchmark.kind]
     runs = []
     for seed in range(SEEDS[protocol]):
         overrides = {COMPONENT + "model.name": encoder, "system.seed": seed}
-        model = fit(task, folder / f"{variant}seed{seed}", overrides, gpu_id, recipe)
-        runs.append(score(task, model, bootstrap=1000))
+        model = fit(benchmark, folder / f"{variant}seed{seed}", overrides, gpu_id, recipe)
+        runs.append(score(benchmark, model, bootstrap=1000))
         figures = (f"{name} {100 * runs[-1][0][name]['f']:.2f}" for name in names)
         print(f"Seed {seed}:", *figures, sep="  ", flush=True)
     runs.sort(key=lambda result: result[0][names[0]]["f"])
     kept = runs[1:-1] if protocol == "paper" else runs
-    median_scores, predictions = kept[len(kept) // 2]
-    output = folder / f"predictions.{_SUFFIXES.get(task.corpus, 'jsonl')}"
-    formats.write(predictions, output)
+    median_scores, pairs = kept[len(kept) // 2]
+    output = folder / f"predictions.{_SUFFIXES.get(benchmark.corpus, 'jsonl')}"
+    save_predictions(pairs, output)
     srsly.write_json(folder / f"{variant}scores.json", [scores for scores, _ in runs])
     print(f"{corpus}, {encoder}, {recipe} recipe: mean of {len(kept)} of {len(runs)} runs")
     for name in names:

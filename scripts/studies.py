@@ -14,9 +14,8 @@ from spacy_negscope.core.kinds import (
 )
 from spacy_negscope.registry import SMALL_ENCODER
 
-from . import convert
 from .experiment import once
-from .recipes import COMPONENT, TASKS, Task
+from .recipes import BENCHMARKS, COMPONENT, Benchmark
 
 FOLDER = Path("training") / "studies"
 LOSS = COMPONENT + "loss."
@@ -25,8 +24,8 @@ SMALL = {
     COMPONENT + "model.lr_scale": 5.0,
     "training.optimizer.learn_rate": 2.5e-4,
 }
-SHERLOCK = replace(TASKS["sherlock"], epochs=5)
-PAPERS = replace(TASKS["bioscope_hedge"], epochs=3)
+SHERLOCK = replace(BENCHMARKS["sherlock"], epochs=5)
+PAPERS = replace(BENCHMARKS["bioscope_hedge"], epochs=3)
 ABLATIONS: dict[str, dict[str, Any]] = {
     "shift": {},
     "none": {LOSS + "boundary": "none"},
@@ -48,7 +47,7 @@ _PAIRS, _STUDENTS_T = 5, 2.776  # for a 95% interval with four degrees of freedo
 
 def _row(
     gpu_id: int | None,
-    task: Task,
+    benchmark: Benchmark,
     name: str,
     settings: dict[str, Any],
     measures: Sequence[str],
@@ -56,7 +55,10 @@ def _row(
 ) -> str:
     runs = [
         once(
-            task, FOLDER / f"{name}-seed{seed}", {**SMALL, **settings, "system.seed": seed}, gpu_id
+            benchmark,
+            FOLDER / f"{name}-seed{seed}",
+            {**SMALL, **settings, "system.seed": seed},
+            gpu_id,
         )
         for seed in range(seeds)
     ]
@@ -73,7 +75,7 @@ def _paired(encoder: str, gpu_id: int | None) -> list[str]:
     """With the boundary shift loss and without it: the same seeds, and the same decoder."""
     settings, prefix = SMALL, ""
     if encoder != SMALL_ENCODER:
-        # The last epoch counts, since choosing one on so small a dev part adds noise.
+        # Dev is scored only at the start and at the end.
         settings = {COMPONENT + "model.name": encoder, "training.eval_frequency": 10**6}
         prefix = f"{Path(encoder).name}-"
     pairs = [
@@ -103,9 +105,9 @@ def _paired(encoder: str, gpu_id: int | None) -> list[str]:
 def _domain(corpus: str, gpu_id: int | None) -> str:
     """Hedge cues, trained on about as many cued sentences of each corpus as the papers have."""
     share = {"bioscope_full": 1.0, "wiki": 0.25, "sfu": 0.12}[corpus]
-    task = replace(PAPERS, corpus=corpus)
+    benchmark = replace(PAPERS, corpus=corpus)
     settings = {**SMALL, "corpora.train.sources.main.share": share}
-    scores = once(task, FOLDER / f"domain-{corpus}", settings, gpu_id, DOMAINS)
+    scores = once(benchmark, FOLDER / f"domain-{corpus}", settings, gpu_id, DOMAINS)
     cells = (f"{name} {100 * scores[name][f'{HEDGE}_cue']['f']:.1f}" for name in DOMAINS)
     return f"trained on {corpus:<16}" + "   ".join(cells)
 
@@ -129,8 +131,6 @@ def main(study: str, gpu_id: GpuId = None, encoder: str = SMALL_ENCODER) -> None
         measures = ["kim_cue_form", "hedge_cue", "kim_scope"]
         rows = [_row(gpu_id, PAPERS, name, settings, measures) for name, settings in KIM.items()]
     else:
-        for corpus in DOMAINS:
-            convert.write_set(corpus)
         rows = [_domain(corpus, gpu_id) for corpus in DOMAINS]
     print(*rows, sep="\n")
 

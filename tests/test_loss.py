@@ -50,6 +50,19 @@ def loss_of(gold, epoch=None, rng=None, **settings):
     return *pipe.get_loss(examples, scores), lambda other: pipe.get_loss(examples, other)[0], scores
 
 
+def test_a_convention_teaches_nothing_against_a_type_that_it_lacks():
+    nlp = pipeline(model=MODEL)
+    pipe = nlp.get_pipe("negation_scope")
+    for label in ("epistemic", "doxastic", "dynamic"):
+        pipe.add_label(label)
+    gold = record("we think it should hold", ("doxastic", "think", ""), ("epistemic", "should", ""))
+    examples = [make_example(nlp, gold)]
+    rows = len(pipe.targets(examples).request.queries.rows)
+    even = Scores(numpy.zeros((5, pipe.layout.width)), numpy.zeros((rows, layout.N_SCOPE_SCORES)))
+    should = pipe.get_loss(examples, even)[1].cues[3, pipe.layout.types]
+    assert should.tolist() == pytest.approx([-0.5, 0.5, 0])
+
+
 def test_the_gradient_is_that_of_the_loss():
     gold = record("it is not very warm", ("negation", "not", "very warm"))
     rng = numpy.random.default_rng(0)

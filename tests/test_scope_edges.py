@@ -33,7 +33,13 @@ def test_reference_numbers_after_a_stop_end_the_sentence(nlp):
 
 
 @pytest.mark.parametrize(
-    "text", ["No sores, e.g. On the heel.", "Negative for C. Diff colitis.", "Dr. He saw no rash."]
+    "text",
+    [
+        "No sores, e.g. On the heel.",
+        "Negative for C. Diff colitis.",
+        "Dr. He saw no rash.",
+        "No drugs, incl. 5-FU.",
+    ],
 )
 def test_an_abbreviation_ends_no_sentence(nlp, text):
     assert sentences_of(nlp.make_doc(text)) == [(0, len(text))]
@@ -50,6 +56,10 @@ def test_an_abbreviation_ends_no_sentence(nlp, text):
             "harm roots (mostly young",
             "harm roots (mostly young)",
         ),
+        ("It may harm roots [3], [4].", "harm roots [3], [4", "harm roots"),
+        ("It may lie in [0, 1].", "lie in [0, 1", "lie in [0, 1]"),
+        ("It may recur (May 3, 2019).", "recur (May 3, 2019", "recur (May 3, 2019)"),
+        ("It may reach 8%.", "reach 8", "reach 8%"),
         ("It may recur (March 2019).", "recur (March 2019", "recur (March 2019)"),
         ("Salt (which may harm) is gone.", "harm) is gone", "harm"),
         ("It may be 1) gout or 2) sepsis.", "be 1) gout or 2) sepsis", "be 1) gout or 2) sepsis"),
@@ -59,6 +69,16 @@ def test_brackets_and_citations(text, found, kept):
     cue, start = text.index("may"), text.index(found)
     ((a, b),) = balanced(text, (0, len(text)), ((cue, cue + 3),), ((start, start + len(found)),))
     assert text[a:b] == kept
+
+
+def test_a_cue_in_brackets_keeps_its_subject():
+    scope = (0, 4), (10, 19)
+    assert balanced("Gout (not confirmed) came.", (0, 26), ((6, 9),), scope) == scope
+
+
+def test_no_scope_takes_a_bracket_from_the_next_doc(nlp):
+    texts = ["No pain (left knee", ") and so on :(", "1) Fever is not present"]
+    assert list(map(scopes, nlp.pipe(texts))) == [scopes(nlp(text)) for text in texts]
 
 
 def test_scopes_in_cited_prose_have_whole_brackets(nlp):

@@ -69,7 +69,7 @@ def evaluate(
     if roc:
         report.write_roc({kind: cue_errors.roc(pairs, kind) for kind in kinds}, roc)
     if output:
-        _save_predictions(pairs, output)
+        save_predictions(pairs, output)
     if as_json:
         print(json.dumps(result, indent=1))
         return
@@ -84,7 +84,7 @@ def evaluate(
         print(f"\n{heading.capitalize()}", *(f"{n:5}  {cue}" for cue, n in table.items()), sep="\n")
 
 
-def _save_predictions(pairs: Sequence[Sequence[Record]], output: Path) -> None:
+def save_predictions(pairs: Sequence[Sequence[Record]], output: Path) -> None:
     """XML gets the gold's sentences and kinds, since CoNLL-2010's scorer accepts no others."""
     lost: Counter[str] = Counter()
     records = [found for _, found in pairs]

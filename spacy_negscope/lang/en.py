@@ -13,14 +13,15 @@ did that which who when while because due involving overlying affecting ("""
 _OPENERS = """The This These Those That There Here It Its We Our He She They His Her Their In On At
 For To By With As If When While Since Because Although However Thus Therefore Hence Moreover
 Furthermore Finally Taken Both No Patient Pt"""
-_LEADS_ON = "Dr", "Mr", "Mrs", "Ms", "Prof", "St", "e.g", "i.e", "vs", "cf"
+_LEADS_ON = "Dr Mr Mrs Ms Prof St e.g i.e vs cf incl excl resp approx"
 _HIDDEN_STOP = re.compile(
     r"\.(?:(?<=\w[A-Z]\.)(?=\s+[A-Z])"  # "RelB. Cells"
-    r"|(?:(?<=[a-z]{4}\.)|(?<=\)\.))(?:\d[\d,–-]{0,30}(?= [A-Z])"  # "as shown.12,13 Cells"
-    r"|(?= (?:[a-z]{1,3}-?[A-Z]|p\d\d|\d+-[A-Z])))"  # "as shown. mRNA"
-    rf"|(?=\s+[\"“]?(?:{'|'.join(_OPENERS.split())})\b)"  # "vitamin D. The"
-    + "".join(rf"(?<!\b{re.escape(word)}\.)" for word in _LEADS_ON)
-    + ")"
+    r"|(?:(?<=[a-z]{4}\.)|(?<=\)\.))"
+    r"(?=\d[\d,–-]{0,30} [A-Z]"  # "as shown.12,13 Cells"
+    r"| (?:[a-z]{1,3}-?[A-Z]|p\d\d|\d+-[A-Z]))"  # "as shown. mRNA"
+    rf"|(?=\s+[\"“]?(?:{'|'.join(_OPENERS.split())})\b))"  # "vitamin D. The"
+    + "".join(rf"(?<!\b{re.escape(word)}\.)" for word in _LEADS_ON.split())
+    + r"[\d,–-]*"
 )
 
 ENGLISH = Profile(

@@ -15,6 +15,7 @@ from .targets import UNKNOWN, Advice, Targets
 
 BOUNDARY_TARGETS = ("shift", "labels", "none", "only")
 _SECTION_WEIGHT = 0.4
+_NEVER = -1e4  # as log-odds
 # A teacher's scores are softened by this, and weighed by head.
 _TEMPERATURE = 2.0
 _CUE_ADVICE, _SECTION_ADVICE = 0.75, 0.05
@@ -61,7 +62,7 @@ class Loss:
     def __call__(self, scores: Scores, targets: Targets, epoch: int | None) -> tuple[float, Scores]:
         """The mean over the windows, and its gradient."""
         layout, queries = targets.layout, targets.request.queries
-        cues, scopes = _Sum(scores.cues), _Sum(scores.scopes)
+        cues, scopes = _Sum(_own_types(scores.cues, targets)), _Sum(scores.scopes)
         classes = self._class_weights(targets)
         for task, gold in targets.cues.items():
             cues.classes(layout.tags(task), gold, self.cue_weight * classes[gold])
@@ -114,6 +115,19 @@ class Loss:
         return counts.sum() / (numpy.count_nonzero(counts) * numpy.maximum(counts, 1))
 
 
+def _own_types(scores: NDArray | None, targets: Targets) -> NDArray | None:
+    """Conventions share the type scores, so one that lacks a type must not teach against it."""
+    if scores is None or not targets.cues:
+        return scores
+    scores, layout = scores.copy(), targets.layout
+    types = scores[:, layout.types]
+    types[:, : len(layout.labels)][targets.foreign] = _NEVER
+    if advice := targets.advice:
+        unknown = [i for i, label in enumerate(layout.labels) if label not in advice.layout.labels]
+        types[numpy.ix_(advice.rows[advice.typed], unknown)] = _NEVER
+    return scores
+
+
 class _Sum:
     """The cross entropy of one array of scores, and its gradient, added up head by head."""
 
@@ -152,7 +166,7 @@ def _follow(advice: Advice, targets: Targets, cues: _Sum, scopes: _Sum) -> None:
             wanted = sigmoid(advice.cues[:, theirs.section(task)])
             cues.binary(rows, own.section(task), wanted, _SECTION_ADVICE)
     if targets.cues:
-        types = numpy.full((advice.typed.sum(), own.width), -1e4, "float32")
+        types = numpy.full((advice.typed.sum(), own.width), _NEVER, "float32")
         here, there = own.shared_columns(theirs)
         types[:, here] = advice.cues[advice.typed][:, there]
         imitate(cues, rows[advice.typed], own.types, types[:, own.types], 1.0)

@@ -48,6 +48,7 @@ class Targets:
     cues: dict[str, NDArray]  # by task, for the windows' rows, as are the next two
     sections: dict[str, NDArray]
     types: NDArray
+    foreign: NDArray  # for each of those rows and each type, whether the cue's task lacks it
     scopes: NDArray  # for the queries' rows, as are the next two
     reaches: NDArray
     reach_weights: NDArray
@@ -68,6 +69,7 @@ def make_targets(
     size = len(windows.rows.tokens)
     cue_tags, sections = ({slot: numpy.full(size, UNKNOWN) for slot in layout.slots} for _ in "12")
     types = numpy.full(size, UNKNOWN)
+    foreign = numpy.zeros((size, len(layout.labels)), bool)
     taught: dict[str, set[str]] = {}
     records = {}
     grids = [windows.grid(number) for number in range(len(windows))]
@@ -93,10 +95,12 @@ def make_targets(
                     rows, task = origin + numpy.array(positions), tasks[mark.kind]
                     if mark.kind in complete:
                         cue_tags[task.name][rows] = _cue_tags(
-                            windows, grid, mark, positions, layout, task
+                            windows, grid, mark, positions, layout
                         )
                     if task.kind.open_types and mark.type in layout.labels:
                         types[rows] = layout.labels.index(mark.type)
+                        known = {*layout.tasks.get(task.name, ()), *taught.get(task.name, ())}
+                        foreign[rows] = [t not in known | {mark.type} for t in layout.labels]
             for section in governed:
                 own_rows = sections[tasks[section.kind].name][origin:]
                 own_rows[grid.touched(section.cue)] = 0
@@ -129,6 +133,7 @@ def make_targets(
         {task: cue_tags[task] for task in taught},
         {task: sections[task] for task in taught},
         types,
+        foreign,
         scopes,
         reaches,
         weights,
@@ -138,7 +143,7 @@ def make_targets(
 
 
 def _cue_tags(
-    windows: Windows, grid: Grid, mark: Mark, positions: list[int], layout: Layout, task: Task
+    windows: Windows, grid: Grid, mark: Mark, positions: list[int], layout: Layout
 ) -> list[int]:
     """Where a sign is glued to a word that it reaches, that token stands for the whole cue."""
     partial = []

@@ -1,35 +1,39 @@
-"""The edges of a scope, where they meet brackets or a full stop."""
+"""The edges of a scope, where they meet brackets or other signs."""
 
 import re
 
-from ..core.ranges import Range, Ranges, intersect, tidy
+from ..core.ranges import Range, Ranges, overlap, subtract, tidy
 
 _PARTNERS = {"(": ")", "[": "]", "{": "}"}
 _BRACKET = re.compile(r"[][(){}]")
-# "[3, 4]" and "(Kim et al., 2011)". BioScope leaves 52 of 53 of these out of a scope that they end.
-_CITATION = re.compile(r"(?:\[[\d, –-]+\]|\([^()]*(?:,|et al\.) (?:19|20)\d\d[a-z]?\))\Z")
+_NEAR = 4  # characters within which a partner is taken in
+# "[3, 4]" and "(Kim et al., 2011)". BioScope leaves nearly all of these out of a scope's end.
+_CITATION = re.compile(
+    r"(?:\[[1-9][\d, –-]*\]|\((?=[^()]*(?:et al\.|[^\W\d], (?:19|20)\d\d[a-z]?\)))[^()]*\))\Z"
+)
 
 
 def balanced(text: str, window: Range, cue: Ranges, scope: Ranges) -> Ranges:
     """A bracket that a scope cuts is closed if its partner is at hand, and otherwise left out."""
-    end = window[1]
-    if scope[-1][1] == end and text[end - 1] == "." and scope[-1][0] < end - 1:
-        scope = (*scope[:-1], (scope[-1][0], end - 1))
-    if not _BRACKET.search(text, scope[0][0], scope[-1][1]):
+    start, end = scope[-1]
+    if end == window[1] and text[end - 1] == "." and start < end - 1:
+        end -= 1
+    elif text.startswith("%", end):  # spaCy takes it for punctuation, at which no scope ends
+        end += 1
+    scope = (*scope[:-1], (start, end))
+    if not _BRACKET.search(text, scope[0][0], end):
         return scope
-    scope = tuple(_with_partners(text, part) for part in scope)
-    first, last = cue[0][0], cue[-1][1]
-    start, end = min(scope[0][0], first), max(scope[-1][1], last)
-    for pair in _pairs(text, window):
-        inside = [place for place in pair if start <= place < end]
-        if len(inside) == 1 and inside[0] >= last:
-            end = inside[0]
-        elif len(inside) == 1 and inside[0] < first:
-            start = inside[0] + 1
-    if citation := _CITATION.search(text, last, end):
-        end = citation.start()
-    kept = intersect(scope, [(start, end)])
-    return scope if kept == scope else tidy(text, kept, ",;:")
+    kept = scope = tuple(_with_partners(text, window, part) for part in scope)
+    for opener, closer in _pairs(text, window):
+        opens, closes = (overlap([(place, place + 1)], kept) for place in (opener, closer))
+        if opens != closes:
+            beyond = (window[0], opener + 1) if opens else (closer, window[1])
+            holds_cue = overlap([(opener, closer)], cue)
+            kept = subtract(kept, [beyond if holds_cue else (opener, closer + 1)])
+    kept = scope if kept == scope else tidy(text, kept, ",;:")
+    while kept and (citation := _CITATION.search(text, max(kept[-1][0], cue[-1][1]), kept[-1][1])):
+        kept = tidy(text, subtract(kept, [citation.span()]), ",;:")
+    return kept
 
 
 def _pairs(text: str, window: Range) -> list[Range]:
@@ -43,14 +47,19 @@ def _pairs(text: str, window: Range) -> list[Range]:
     return sorted(pairs)
 
 
-def _with_partners(text: str, part: Range) -> Range:
+def _with_partners(text: str, window: Range, part: Range) -> Range:
     start, end = part
     words = text[start:end]
+    before, after = (
+        text[max(start - _NEAR, window[0]) : start],
+        text[end : min(end + _NEAR, window[1])],
+    )
     for opener, closer in _PARTNERS.items():
         if excess := words.count(opener) - words.count(closer):
-            near = text[end : end + 4] if excess > 0 else text[max(start - 4, 0) : start][::-1]
-            gap, found, _ = near.partition(closer if excess > 0 else opener)
+            gap, found, _ = (
+                after.partition(closer) if excess > 0 else before[::-1].partition(opener)
+            )
             if found and not any(map(str.isalnum, gap)):
                 grown = (start, end + len(gap) + 1) if excess > 0 else (start - len(gap) - 1, end)
-                return _with_partners(text, grown)
+                return _with_partners(text, window, grown)
     return part

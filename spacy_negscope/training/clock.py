@@ -13,11 +13,13 @@ class Timekeeper:
     def __init__(self) -> None:
         self.settings: dict[str, Any] = {}
         self.scores: list[float] = []
+        self.keeps_scores = True  # our own loop does that for it
 
     def __call__(self, nlp: Language, info: dict[str, Any]) -> None:
         self.settings = settings = self.settings or nlp.config.interpolate()["training"]
         step = info["step"]
-        if step and not (step - 1) % settings["eval_frequency"] and "performance" in nlp.meta:
+        scored = step and not (step - 1) % settings["eval_frequency"] and "performance" in nlp.meta
+        if scored and self.keeps_scores:
             scores, weights = nlp.meta["performance"], settings["score_weights"]
             self.scores.append(sum((scores.get(n) or 0) * w for n, w in weights.items() if w))
         for _, pipe in nlp.pipeline:

@@ -40,7 +40,7 @@ def choose_device(gpu_id: int | None) -> int:
 def train(config: Config, output: Path, gpu_id: int = -1, start: Path | None = None) -> Path:
     """Returns the folder of the best pipeline. Call `choose_device` first.
 
-    start: A trained pipeline with the same components, whose weights replace the new ones.
+    start: A trained pipeline with the same components, whose weights and labels are taken over.
     """
     nlp = init_nlp(config, use_gpu=gpu_id)
     if start:
@@ -96,7 +96,11 @@ class _Run:
         nlp, settings, done = self.nlp, self.settings, self.progress["steps"]
         own = settings["before_update"]
         keeper = own if isinstance(own, Timekeeper) else Timekeeper()
-        keeper.settings, keeper.scores = settings, list(self.progress["scores"])
+        keeper.settings, keeper.scores, keeper.keeps_scores = (
+            settings,
+            self.progress["scores"],
+            False,
+        )
 
         def before_update(nlp: Language, info: dict[str, Any]) -> None:
             for callback in filter(None, dict.fromkeys([keeper, own])):
