@@ -21,7 +21,8 @@ Context = Annotated[
     bool | None,
     Option(
         "--context/--no-context",
-        help="Also find what is family, historical, conditional or planned.",
+        help="Also find what is family, historical, conditional or planned. "
+        "It is on by default in `mentions`, and where a gold file has contexts.",
         show_default=False,
     ),
 ]

@@ -21,8 +21,8 @@ N_SCOPE_SCORES = 11
 OUT, IN, CUE_TAG = range(3)
 LEFT, RIGHT, BOUNDARY = range(3)
 
-# A model is read by the edition of the rules that it was trained with. The second mends cuts in
-# unfinished sentences, follows lists and sections, and keeps brackets balanced.
+# A model is read by the edition of the rules that it was trained with. The second finds hidden
+# stops, mends cuts in unfinished sentences, follows lists and sections, and mends scopes' edges.
 EDITION = 2
 FIRST_SLOTS = ("negation/bioscope", "negation/sherlock", "hedge/bioscope", "hedge/szeged")
 
