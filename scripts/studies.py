@@ -62,6 +62,8 @@ def _row(
         )
         for seed in range(seeds)
     ]
+    if benchmark is SHERLOCK and name != "only":  # so that a row changes the loss alone
+        runs = [scores["plain"] for scores in runs]
     cells = []
     for measure in measures:
         values = [100 * scores[measure]["f"] for scores in runs]
