@@ -42,6 +42,17 @@ def trained(request, tiny_bert, tmp_path_factory):
     return folder / "model-last"
 
 
+def test_the_first_evaluation_does_not_encode_once_for_each_token(tiny_bert, monkeypatch):
+    nlp = pipeline(model={"@architectures": "spacy_negscope.Marker.v1", "name": tiny_bert})
+    examples = [make_example(nlp, item) for item in TRAINING]
+    nlp.update(examples, sgd=nlp.initialize(lambda: examples))
+    asked, model = [], type(nlp.get_pipe("negation_scope").model)
+    ask = model.for_queries
+    monkeypatch.setattr(model, "for_queries", lambda *a: asked.append(len(a[1].queries)) or ask(*a))
+    nlp("The water in the old tank is warm today.")
+    assert sum(asked) < 3
+
+
 def test_overfits_exports_and_loads_back_into_torch(trained, negscope, tmp_path):
     assert answers(spacy.load(trained)) == EXPECTED
     negscope("export", trained, tmp_path / "model", "--gate", trained.parent / "data.jsonl")

@@ -204,7 +204,9 @@ class NegationScope(TrainablePipe):
         fixed += [m for m in extra if m.cue[0] not in taken and not holes.touched(m.cue)]
         fixed.sort(key=lambda mark: mark.cue)
         tasks, find = self._tasks(layout), self.cues == "predict"
-        return Plan(layout, tasks, self.conventions, fixed, holes, self.include_cue, find)
+        # spaCy evaluates after one update, when every token is still a faint cue.
+        faint = self.clock.updates != 1
+        return Plan(layout, tasks, self.conventions, fixed, holes, self.include_cue, find, faint)
 
     def set_annotations(self, docs: Iterable[Doc], scores: Sequence[Reading]) -> None:
         kinds, calibration = self.kinds, self.model.calibration

@@ -42,6 +42,7 @@ class Plan:
     ignored: Grid = Grid([], [])
     include_cue: bool = False
     find: bool = True  # if not, the only cues to find are the headings that end sections
+    faint: bool = True  # whether unlikely cues get reaches too, for the confidence
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,8 @@ class _Reader:
                 cues += [
                     cue
                     for cue in find_cues(part, scores.cues, tags, self.layout, task)
-                    if (cue.chance > 0.5 or side == _ASSERTIONS) and not self._barred(cue, taken)
+                    if (cue.chance > 0.5 or (side == _ASSERTIONS and self.plan.faint))
+                    and not self._barred(cue, taken)
                 ]
         cues = [cue for cue in cues if waiting[_side(cue.task.kind.name), cue.window]]
         if only_gates:
