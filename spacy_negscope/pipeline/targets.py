@@ -99,8 +99,8 @@ def make_targets(
                         )
                     if task.kind.open_types and mark.type in layout.labels:
                         types[rows] = layout.labels.index(mark.type)
-                        known = {*layout.tasks.get(task.name, ()), *taught.get(task.name, ())}
-                        foreign[rows] = [t not in known | {mark.type} for t in layout.labels]
+                        met = {*layout.tasks.get(task.name, ()), *taught.get(task.name, ())}
+                        foreign[rows] = [t not in met | {mark.type} for t in layout.labels]
             for section in governed:
                 own_rows = sections[tasks[section.kind].name][origin:]
                 own_rows[grid.touched(section.cue)] = 0
