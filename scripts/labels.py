@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from spacy_negscope.core.files import read_text
-from spacy_negscope.core.kinds import CUE, NEGATION, SCOPE, layers_of
+from spacy_negscope.core.kinds import CUE, NEGATION
 from spacy_negscope.core.ranges import overlap
-from spacy_negscope.core.records import Mark, Record
+from spacy_negscope.core.records import Record
 from spacy_negscope.formats import jsonl, rows
 
 from . import markup
@@ -47,30 +48,24 @@ def written(*, kim: bool = False) -> list[Record]:
 def written_sherlock() -> list[Record]:
     """A line marks one cue. A sentence is partial if an unmarked word in it is a cue elsewhere."""
     files = sorted((WRITTEN / "sherlock").glob("*.txt"))
-    sentences: dict[str, list[Mark]] = {}
+    sentences: dict[str, Record] = {}
     for line in (line for file in files for line in read_text(file).splitlines()):
-        record = markup.to_record(line)
-        marks = [Mark(m.kind, m.type, m.cue, scope=m.reach) for m in record.marks]
-        sentences.setdefault(record.text, []).extend(marks)
+        record = markup.to_scope_record(NEGATION, "sherlock", line, f"sherlock/{len(sentences)}")
+        whole = sentences.setdefault(record.text, replace(record, marks=[]))
+        whole.marks = sorted(whole.marks + record.marks, key=lambda mark: mark.cue)
     cued: set[str] = set()
     plain: dict[str, set[str]] = {text: set() for text in sentences}
-    for text, marks in sentences.items():
+    for text, record in sentences.items():
+        cues = [chars for mark in record.marks for chars in mark.cue]
         for word in _WORD.finditer(text):
-            own = [text[a:b] for m in marks for a, b in m.cue if overlap([word.span()], [(a, b)])]
+            own = [text[a:b] for a, b in cues if overlap([word.span()], [(a, b)])]
             if not own:
                 plain[text].add(word[0].lower())
             elif " " not in own[0]:
                 cued.add(word[0].lower())
     return [
-        Record(
-            text,
-            sorted(marks, key=lambda mark: mark.cue),
-            f"sherlock/{number}",
-            layers_of([NEGATION], CUE, SCOPE),
-            partial=frozenset([CUE[NEGATION]] if plain[text] & cued else []),
-            conventions={NEGATION: "sherlock"},
-        )
-        for number, (text, marks) in enumerate(sentences.items())
+        replace(record, partial=frozenset([CUE[NEGATION]])) if plain[text] & cued else record
+        for text, record in sentences.items()
     ]
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from spacy_negscope.core.assertion import AFFIRMED
 from spacy_negscope.core.kinds import (
@@ -131,13 +132,15 @@ def to_record(source: str, id: str = "") -> Record:
     return Record(marked.text, marks, id, layers_of(KINDS, CUE, REACH), conventions=conventions)
 
 
-def to_kim_record(source: str, id: str = "") -> Record:
-    """A text with the cues and scopes of hedges alone."""
+def to_scope_record(kind: str, convention: str, source: str, id: str = "") -> Record:
+    """A text with the cues of one kind alone, whose reaches are read as scopes."""
     record = to_record(source, id)
-    marks = [Mark(m.kind, m.type, m.cue, scope=m.reach) for m in record.of_kind(HEDGE)]
-    return Record(
-        record.text, marks, id, layers_of([HEDGE], CUE, SCOPE), conventions={HEDGE: "kim"}
-    )
+    marks = [Mark(m.kind, m.type, m.cue, scope=m.reach) for m in record.of_kind(kind)]
+    layers = layers_of([kind], CUE, SCOPE)
+    return Record(record.text, marks, id, layers, conventions={kind: convention})
+
+
+to_kim_record = partial(to_scope_record, HEDGE, "kim")
 
 
 def to_mention_record(source: str, id: str = "") -> Record:

@@ -96,11 +96,8 @@ class _Run:
         nlp, settings, done = self.nlp, self.settings, self.progress["steps"]
         own = settings["before_update"]
         keeper = own if isinstance(own, Timekeeper) else Timekeeper()
-        keeper.settings, keeper.scores, keeper.keeps_scores = (
-            settings,
-            self.progress["scores"],
-            False,
-        )
+        keeper.settings, keeper.scores = settings, self.progress["scores"]
+        keeper.keeps_scores = False
 
         def before_update(nlp: Language, info: dict[str, Any]) -> None:
             for callback in filter(None, dict.fromkeys([keeper, own])):
